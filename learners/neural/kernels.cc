@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <cmath>
 
+#include "learners/neural/product.h"
+
 namespace shoal::neural {
 namespace {
 
@@ -20,82 +22,142 @@ Matrix Rows(Matrix matrix, int64_t first, int64_t count) {
   return {matrix.data + first * matrix.columns, count, matrix.columns};
 }
 
+constexpr int64_t kRowsInCache = 64;
+
+void Clear(Affine layer) {
+  Of(layer.weight).setZero();
+  Row(layer.bias, layer.weight.rows).setZero();
+}
+
+void AddGradients(Matrix x, Matrix dy, Affine dlayer) {
+  Row dbias(dlayer.bias, dy.columns);
+  for (int64_t first = 0; first < dy.rows; first += kRowsInCache) {
+    const int64_t count = std::min(kRowsInCache, dy.rows - first);
+    for (int64_t row = first; row < first + count; ++row) dbias += RowOf(dy, row);
+    RightFactor(Plain(Rows(x, first, count)))
+        .Multiply(Transposed(Rows(dy, first, count)), Plain(dlayer.weight), dlayer.weight);
+  }
+}
+
+// Calls `visit(at)` for runs of a row's units. `at(row)` is the run in that row. All but the last
+// have a fixed length, so that the arithmetic on them stays in registers.
+template <typename Visit>
+void ForEachRun(int64_t width, const Visit& visit) {
+  constexpr int kRun = 16;
+  using Run = Eigen::Array<float, kRun, 1>;
+  using Rest = Eigen::Array<float, Eigen::Dynamic, 1, 0, kRun>;
+  int64_t first = 0;
+  for (; first + kRun <= width; first += kRun) {
+    visit([first](float* row) { return Eigen::Map<Run>(row + first); });
+  }
+  if (first < width)
+    visit([=](float* row) { return Eigen::Map<Rest>(row + first, width - first); });
+}
+
+// By way of the cheaper tanh.
+template <typename Array>
+auto Logistic(const Array& x) {
+  return (0.5F + 0.5F * (0.5F * x).tanh()).eval();
+}
+
 }  // namespace
 
-void AffineForward(Matrix x, Matrix weight, const float* bias, bool relu, Matrix y) {
-  for (int64_t row = 0; row < y.rows; ++row) RowOf(y, row) = ConstRow(bias, y.columns);
-  Of(y).noalias() += Of(x) * Of(weight).transpose();
-  if (relu) Of(y) = Of(y).cwiseMax(0.0F);
+void AffineForward(Matrix x, Affine layer, bool relu, Matrix y) {
+  RightFactor(Transposed(layer.weight)).Multiply(Plain(x), {layer.bias}, y, relu);
 }
 
-void AffineBackward(Matrix x, Matrix weight, Matrix dy, Matrix dx, Matrix dweight, float* dbias) {
-  if (dx.data != nullptr) Of(dx).noalias() = Of(dy) * Of(weight);
-  Of(dweight).noalias() = Of(dy).transpose() * Of(x);
-  Row sum(dbias, dy.columns);
-  sum.setZero();
-  for (int64_t row = 0; row < dy.rows; ++row) sum += RowOf(dy, row);
+void AffineBackward(Matrix x, Matrix weight, Matrix dy, Matrix dx, Affine dlayer) {
+  if (dx.data != nullptr) RightFactor(Plain(weight)).Multiply(Plain(dy), {}, dx);
+  Clear(dlayer);
+  AddGradients(x, dy, dlayer);
 }
 
-void GruForward(const Recurrence& gru, Matrix projected, const float* bias) {
+[[gnu::flatten]] void GruForward(const Recurrence& gru) {
   const int64_t width = gru.states.columns;
-  Dense recurrent(gru.start.rows, 3 * width);
+  const RightFactor input_weight(Transposed(gru.input.weight));
+  const RightFactor own_weight(Transposed(gru.own.weight));
+  Dense inputs(gru.start.rows, 3 * width);
+  Dense owns(gru.start.rows, 3 * width);
   Eigen::ArrayXf unkept(4 * width);
   Matrix before = gru.start;
   int64_t first = 0;
   for (const int64_t size : gru.sizes) {
-    AffineForward(Rows(before, 0, size), gru.weight, bias, false, Rows(Of(recurrent), 0, size));
+    input_weight.Multiply(Plain(Rows(gru.x, first, size)), {gru.input.bias}, Of(inputs));
+    own_weight.Multiply(Plain(Rows(before, 0, size)), {gru.own.bias}, Of(owns));
     for (int64_t i = 0; i < size; ++i) {
-      const Row input = RowOf(projected, first + i);
-      const Row own = RowOf(Of(recurrent), i);
-      Row gates = gru.gates.data ? RowOf(gru.gates, first + i) : Row(unkept.data(), 4 * width);
-      auto reset = gates.head(width);
-      auto keep = gates.segment(width, width);
-      auto fresh = gates.segment(2 * width, width);
-      // The logistic function, by way of the cheaper tanh.
-      gates.head(2 * width) = 0.5F + 0.5F * (0.5F * (input + own).head(2 * width)).tanh();
-      gates.tail(width) = own.tail(width);
-      fresh = (input.tail(width) + reset * own.tail(width)).tanh();
-      RowOf(gru.states, first + i) = fresh + keep * (RowOf(before, i) - fresh);
+      float* input = inputs.row(i).data();
+      float* own = owns.row(i).data();
+      float* gates = gru.gates.data ? RowOf(gru.gates, first + i).data() : unkept.data();
+      float* old_state = RowOf(before, i).data();
+      float* state = RowOf(gru.states, first + i).data();
+      ForEachRun(width, [=](const auto& at) {
+        const auto reset = Logistic(at(input) + at(own));
+        const auto keep = Logistic(at(input + width) + at(own + width));
+        const auto fresh = (at(input + 2 * width) + reset * at(own + 2 * width)).tanh().eval();
+        at(gates) = reset;
+        at(gates + width) = keep;
+        at(gates + 2 * width) = fresh;
+        at(gates + 3 * width) = at(own + 2 * width);
+        at(state) = fresh + keep * (at(old_state) - fresh);
+      });
     }
     before = Rows(gru.states, first, size);
     first += size;
   }
 }
 
-void GruBackward(const Recurrence& gru, Matrix dstates, Matrix dprojected, Matrix dweight,
-                 float* dbias) {
+[[gnu::flatten]] void GruBackward(const Recurrence& gru, Matrix dstates, Matrix dx, Affine dinput,
+                                  Affine down) {
   const int64_t width = gru.states.columns;
-  Dense befores(gru.states.rows, width);
-  Dense drecurrent(gru.states.rows, 3 * width);
+  const RightFactor input_weight(Plain(gru.input.weight));
+  const RightFactor own_weight(Plain(gru.own.weight));
+  Clear(dinput);
+  Clear(down);
   Dense carried = Dense::Zero(gru.start.rows, width);
+  // These fill from their ends, with the rows from `first` on, until the layers take them.
+  const int64_t room = std::max(gru.start.rows, kRowsInCache);
+  Dense befores(room, width);
+  Dense dinputs(room, 3 * width);
+  Dense downs(room, 3 * width);
+  int64_t free = room;
   int64_t first = gru.states.rows;
   for (int64_t step = std::ssize(gru.sizes) - 1; step >= 0; --step) {
     const int64_t size = gru.sizes[step];
     first -= size;
+    free -= size;
     const Matrix before =
         step == 0 ? gru.start : Rows(gru.states, first - gru.sizes[step - 1], size);
-    Of(Rows(Of(befores), first, size)) = Of(before);
+    befores.middleRows(free, size) = Of(before);
     for (int64_t i = 0; i < size; ++i) {
-      const Row gates = RowOf(gru.gates, first + i);
-      const auto reset = gates.head(width);
-      const auto keep = gates.segment(width, width);
-      const auto fresh = gates.segment(2 * width, width);
-      Row dstate = RowOf(Of(carried), i);
-      Row dinput = RowOf(dprojected, first + i);
-      Row down = RowOf(Of(drecurrent), first + i);
-      dstate += RowOf(dstates, first + i);
-      dinput.tail(width) = dstate * (1 - keep) * (1 - fresh.square());
-      dinput.segment(width, width) = dstate * (RowOf(before, i) - fresh) * keep * (1 - keep);
-      dinput.head(width) = dinput.tail(width) * gates.tail(width) * reset * (1 - reset);
-      down.head(2 * width) = dinput.head(2 * width);
-      down.tail(width) = dinput.tail(width) * reset;
-      dstate *= keep;
+      float* gates = RowOf(gru.gates, first + i).data();
+      float* old_state = RowOf(before, i).data();
+      float* direct = RowOf(dstates, first + i).data();
+      float* later = carried.row(i).data();
+      float* input = dinputs.row(free + i).data();
+      float* own = downs.row(free + i).data();
+      ForEachRun(width, [=](const auto& at) {
+        const auto reset = at(gates).eval();
+        const auto keep = at(gates + width).eval();
+        const auto fresh = at(gates + 2 * width).eval();
+        const auto dstate = (at(later) + at(direct)).eval();
+        const auto dfresh = (dstate * (1 - keep) * (1 - fresh.square())).eval();
+        at(own) = at(input) = dfresh * at(gates + 3 * width) * reset * (1 - reset);
+        at(own + width) = at(input + width) = dstate * (at(old_state) - fresh) * keep * (1 - keep);
+        at(input + 2 * width) = dfresh;
+        at(own + 2 * width) = dfresh * reset;
+        at(later) = dstate * keep;
+      });
     }
-    if (step == 0) break;
-    Of(Rows(Of(carried), 0, size)).noalias() +=
-        Of(Rows(Of(drecurrent), first, size)) * Of(gru.weight);
+    if (step > 0) {
+      own_weight.Multiply(Plain(Rows(Of(downs), free, size)), Plain(Of(carried)), Of(carried));
+      if (gru.sizes[step - 1] <= free) continue;
+    }
+    const int64_t filled = room - free;
+    input_weight.Multiply(Plain(Rows(Of(dinputs), free, filled)), {}, Rows(dx, first, filled));
+    AddGradients(Rows(gru.x, first, filled), Rows(Of(dinputs), free, filled), dinput);
+    AddGradients(Rows(Of(befores), free, filled), Rows(Of(downs), free, filled), down);
+    free = room;
   }
-  AffineBackward(Of(befores), gru.weight, Of(drecurrent), {}, dweight, dbias);
 }
 
 // Kingma and Ba, "Adam: A Method for Stochastic Optimization", algorithm 1.

@@ -14,23 +14,31 @@ struct Matrix {
   int64_t columns = 0;
 };
 
-// y = x weightᵀ + bias, and then max(y, 0) if `relu`.
-void AffineForward(Matrix x, Matrix weight, const float* bias, bool relu, Matrix y);
-// Skips `dx` if it has no data.
-void AffineBackward(Matrix x, Matrix weight, Matrix dy, Matrix dx, Matrix dweight, float* dbias);
+// The numbers of y = x weightᵀ + bias, or their gradients.
+struct Affine {
+  Matrix weight;
+  float* bias = nullptr;
+};
 
-// A GRU's recurrence over packed sequences (layers.h), with PyTorch's order of gates.
+// With `relu`, y is then max(y, 0).
+void AffineForward(Matrix x, Affine layer, bool relu, Matrix y);
+// Skips `dx` if it has no data.
+void AffineBackward(Matrix x, Matrix weight, Matrix dy, Matrix dx, Affine dlayer);
+
+// A GRU over packed sequences (layers.h), with PyTorch's order of gates. Each step's products are
+// used at once, while they are in the cache.
 struct Recurrence {
   std::span<const int64_t> sizes;
-  Matrix weight;  // [3 width][width]
+  Matrix x;       // [row][inputs]
+  Affine input;   // [3 width][inputs]
+  Affine own;     // [3 width][width]
   Matrix start;   // [sizes[0]][width]
   Matrix states;  // [row][width]
   Matrix gates;   // [row][4 width], for the backward pass. It may have no data.
 };
-// `projected` is [row][3 width], the inputs' share of each gate. Writes `states` and `gates`.
-void GruForward(const Recurrence& gru, Matrix projected, const float* bias);
-void GruBackward(const Recurrence& gru, Matrix dstates, Matrix dprojected, Matrix dweight,
-                 float* dbias);
+// Writes `states` and `gates`.
+void GruForward(const Recurrence& gru);
+void GruBackward(const Recurrence& gru, Matrix dstates, Matrix dx, Affine dinput, Affine down);
 
 struct AdamStep {
   float gradient_scale;

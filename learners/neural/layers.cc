@@ -22,14 +22,18 @@ Matrix Of(const at::Tensor& tensor) {
   return {Values(tensor).data(), tensor.size(0), tensor.size(1)};
 }
 
+Affine Of(const at::Tensor& weight, const at::Tensor& bias) {
+  return {Of(weight), Values(bias).data()};
+}
+
 at::Tensor EmptyLike(const at::Tensor& tensor) { return at::empty(tensor.sizes()); }
 
-struct Affine : torch::autograd::Function<Affine> {
+struct Project : torch::autograd::Function<Project> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& x, const at::Tensor& weight,
                             const at::Tensor& bias, bool relu) {
     TORCH_CHECK(x.dim() == 2 && x.size(1) == weight.size(1), "a layer got ", x.sizes());
     at::Tensor y = at::empty({x.size(0), weight.size(0)});
-    AffineForward(Of(x), Of(weight), Values(bias).data(), relu, Of(y));
+    AffineForward(Of(x), Of(weight, bias), relu, Of(y));
     context->save_for_backward({x, weight, relu ? y : at::Tensor()});
     return y;
   }
@@ -43,27 +47,28 @@ struct Affine : torch::autograd::Function<Affine> {
     const at::Tensor dx = context->needs_input_grad(0) ? EmptyLike(x) : at::Tensor();
     const at::Tensor dweight = EmptyLike(weight);
     const at::Tensor dbias = at::empty({weight.size(0)});
-    AffineBackward(Of(x), Of(weight), Of(dy), Of(dx), Of(dweight), Values(dbias).data());
+    AffineBackward(Of(x), Of(weight), Of(dy), Of(dx), Of(dweight, dbias));
     return {dx, dweight, dbias, {}};
   }
 };
 
 struct Recur : torch::autograd::Function<Recur> {
-  static at::Tensor forward(AutogradContext* context, const at::Tensor& projected,
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& x,
+                            const at::Tensor& input_weight, const at::Tensor& input_bias,
                             const at::Tensor& weight, const at::Tensor& bias,
                             const at::Tensor& start, const std::vector<int64_t>& sizes,
                             bool learning) {
-    const int64_t rows = projected.size(0);
+    const int64_t rows = std::reduce(sizes.begin(), sizes.end());
     const int64_t width = weight.size(1);
-    TORCH_CHECK(std::reduce(sizes.begin(), sizes.end()) == rows &&
+    TORCH_CHECK(x.sizes().equals({rows, input_weight.size(1)}) &&
                     std::is_sorted(sizes.rbegin(), sizes.rend()) &&
                     start.sizes().equals({sizes.at(0), width}),
                 "the sequences are not packed as their sizes say");
     at::Tensor states = at::empty({rows, width});
     const at::Tensor gates = learning ? at::empty({rows, 4 * width}) : at::Tensor();
-    GruForward({sizes, Of(weight), Of(start), Of(states), Of(gates)}, Of(projected),
-               Values(bias).data());
-    context->save_for_backward({weight, start, states, gates});
+    const Tensors saved = {x, input_weight, input_bias, weight, bias, start, states, gates};
+    GruForward(Unpack(sizes, saved));
+    context->save_for_backward(saved);
     context->saved_data["sizes"] = sizes;
     return states;
   }
@@ -71,13 +76,15 @@ struct Recur : torch::autograd::Function<Recur> {
   static Tensors backward(AutogradContext* context, const Tensors& gradients) {
     const Tensors saved = context->get_saved_variables();
     const std::vector<int64_t> sizes = context->saved_data["sizes"].toIntVector();
-    const Recurrence gru{sizes, Of(saved[0]), Of(saved[1]), Of(saved[2]), Of(saved[3])};
-    const at::Tensor dprojected = at::empty({gru.states.rows, gru.weight.rows});
-    const at::Tensor dweight = EmptyLike(saved[0]);
-    const at::Tensor dbias = at::empty({gru.weight.rows});
-    GruBackward(gru, Of(gradients[0].contiguous()), Of(dprojected), Of(dweight),
-                Values(dbias).data());
-    return {dprojected, dweight, dbias, {}, {}, {}};
+    Tensors d(saved.size());
+    for (int learnt = 0; learnt < 5; ++learnt) d[learnt] = EmptyLike(saved[learnt]);
+    GruBackward(Unpack(sizes, saved), Of(gradients[0].contiguous()), Of(d[0]), Of(d[1], d[2]),
+                Of(d[3], d[4]));
+    return d;
+  }
+
+  static Recurrence Unpack(std::span<const int64_t> sizes, const Tensors& t) {
+    return {sizes, Of(t[0]), Of(t[1], t[2]), Of(t[3], t[4]), Of(t[5]), Of(t[6]), Of(t[7])};
   }
 };
 
@@ -153,7 +160,7 @@ Linear::Linear(Parameters& parameters, const std::string& name, int inputs, int 
       activation_(activation) {}
 
 at::Tensor Linear::operator()(const at::Tensor& x) const {
-  return Affine::apply(x.contiguous(), weight_, bias_, activation_ == Activation::kRelu);
+  return Project::apply(x.contiguous(), weight_, bias_, activation_ == Activation::kRelu);
 }
 
 Gru::Gru(Parameters& parameters, const std::string& name, int inputs, int width, Rng& rng) {
@@ -166,8 +173,8 @@ Gru::Gru(Parameters& parameters, const std::string& name, int inputs, int width,
 
 at::Tensor Gru::operator()(const at::Tensor& x, const at::Tensor& start,
                            const std::vector<int64_t>& sizes) const {
-  return Recur::apply(Affine::apply(x.contiguous(), input_weight_, input_bias_, false), weight_,
-                      bias_, start.detach().contiguous(), sizes, at::GradMode::is_enabled());
+  return Recur::apply(x.contiguous(), input_weight_, input_bias_, weight_, bias_,
+                      start.detach().contiguous(), sizes, at::GradMode::is_enabled());
 }
 
 Adam::Adam(const Parameters& parameters, float epsilon)
