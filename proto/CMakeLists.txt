@@ -6,11 +6,5 @@ protobuf_generate(TARGET shoal_proto PROTOS ${protos} grpc/health/v1/health.prot
 target_include_directories(shoal_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_link_libraries(shoal_proto PUBLIC shoal_core protobuf::libprotobuf)
 
-add_library(shoal_grpc_service)
-protobuf_generate(TARGET shoal_grpc_service PROTOS ${protos} IMPORT_DIRS . LANGUAGE grpc
-                  GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
-                  PLUGIN protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
-target_link_libraries(shoal_grpc_service PUBLIC shoal_proto gRPC::grpc++)
-
 add_library(shoal_recording recording.cc)
 target_link_libraries(shoal_recording PUBLIC shoal_core PRIVATE shoal_proto sqlite3 zstd)

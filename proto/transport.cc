@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <malloc.h>
 
+#include <cstdlib>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -37,6 +39,10 @@ bool IsLocal(std::string_view address) {
 
 std::string OperatorKeyName(std::string_view server_instance, std::string_view address) {
   return absl::StrCat("server-", server_instance, "-", address.substr(address.rfind(':') + 1));
+}
+
+void PollOnWaitingThreads() {
+  setenv("GRPC_EXPERIMENTS", "-event_engine_client,-event_engine_listener", /*replace=*/0);
 }
 
 void KeepFreedMemory() {

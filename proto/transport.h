@@ -43,6 +43,11 @@ inline constexpr std::pair<const char*, int> kChannelSettings[] = {
     {"grpc.enable_channelz", 0},
 };
 
+// By default gRPC reads sockets on threads of its own, and waking those and then the thread that
+// waits takes longer than the rest of a small step. After this the waiting thread reads for itself.
+// gRPC takes the setting only from the environment, when it starts. A user's own setting stays.
+void PollOnWaitingThreads();
+
 // Keeps freed message buffers in the process. By default glibc returns each to the kernel, and
 // faulting the pages in again costs more than sending them. Call it first in main.
 void KeepFreedMemory();

@@ -93,6 +93,7 @@ absl::Status Listen(Flags flags, const sigset_t& signals) {
   Gym gym(flags.gym);
   gym.telemetry().logs = !flags.child;
   ListenOptions listen = protection->ForGym(flags.listen);
+  listen.threads = std::max(2, flags.gym.threads);
   listen.buffer_bytes = std::max(flags.gym.limits.memory_bytes / 2, int64_t{2} * kMaxMessageBytes);
   ABSL_ASSIGN_OR_RETURN(auto listener, Listener::Start(gym, listen));
   std::unique_ptr<MetricsServer> metrics;
@@ -164,12 +165,6 @@ void AddProtectionFlags(CLI::App& app, ProtectionOptions& options) {
   certificate->needs("--tls-key");
   app.add_flag("--insecure", options.insecure, "No TLS and no token, on any address")
       ->excludes(certificate);
-}
-
-int ExitStatus(const absl::Status& status) {
-  return status.ok()                                                                           ? 0
-         : absl::IsUnavailable(status) || absl::IsDataLoss(status) || absl::IsInternal(status) ? 1
-                                                                                               : 2;
 }
 
 // shoal token.

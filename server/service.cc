@@ -1,42 +1,28 @@
 #include "server/service.h"
 
 #include <climits>
+#include <latch>
+#include <list>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "dm_env_rpc/v1/environment.grpc.pb.h"
 #include "grpc/health/v1/health.pb.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
-#include "grpcpp/health_check_service_interface.h"
 #include "grpcpp/resource_quota.h"
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server_builder.h"
 #include "proto/transport.h"
 #include "server/dm_env_session.h"
-#include "server/message_size.h"
-#include "shoal/v1/gym.grpc.pb.h"
+#include "server/exchange.h"
 
 namespace shoal {
 namespace {
 
-grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
-
-constexpr const char* kAuthorization = "authorization";
-
-// Of a multimap of gRPC's strings. Empty if there is none.
-template <typename Metadata>
-std::string_view Header(const Metadata& metadata, const char* name) {
-  const auto found = metadata.find(name);
-  if (found == metadata.end()) return {};
-  return {found->second.data(), found->second.size()};
-}
-
-absl::StatusOr<Caller> Admit(const Gate& gate, const grpc::CallbackServerContext& context) {
-  return gate.Admit(Header(context.client_metadata(), kAuthorization), context.peer());
-}
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using google::protobuf::MethodDescriptor;
+using google::protobuf::ServiceDescriptor;
 
 // Turns a call without a token away before its message is read, in every service but health.
 class Doorman final : public grpc::AuthMetadataProcessor {
@@ -67,28 +53,6 @@ std::shared_ptr<grpc::ServerCredentials> Security(const ListenOptions& options,
   return credentials;
 }
 
-// Messages arrive as bytes, so that they can be measured before they are parsed.
-using grpc::ByteBuffer;
-using Context = grpc::CallbackServerContext;
-using google::protobuf::Message;
-
-absl::Status Parse(ByteBuffer bytes, Message& message) {
-  constexpr size_t kHarmlessBytes = 256 << 10;
-  if (bytes.Length() > kHarmlessBytes) {
-    grpc::ProtoBufferReader reader(&bytes);
-    ABSL_RETURN_IF_ERROR(CheckParsedSize(reader, *message.GetDescriptor()));
-  }
-  if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) {
-    return absl::OkStatus();
-  }
-  return Invalid("the message is not a %s", message.GetDescriptor()->full_name());
-}
-
-grpc::Status Serialize(const Message& message, ByteBuffer& bytes) {
-  bool own_buffer = false;
-  return grpc::SerializationTraits<Message>::Serialize(message, &bytes, &own_buffer);
-}
-
 // A stream of Shoal's own protocol, whose requests are the gym's as they come.
 struct GymSession {
   using Request = v1::Request;
@@ -102,115 +66,140 @@ struct GymSession {
   Caller caller;
 };
 
-// Read, handle, write, and read again: only one of the three is ever in flight, so Finish never
-// meets a write and OnDone never meets a call that the gym still holds.
 template <typename Session>
-class StreamReactor final : public grpc::ServerBidiReactor<ByteBuffer, ByteBuffer> {
+class Streamed final : public Conversation {
  public:
-  StreamReactor(Gym& gym, const absl::StatusOr<Caller>& caller)
-      : gym_(gym), id_(gym.BeginSession()), session_{gym, id_, caller.value_or(Caller())} {
-    ++gym_.telemetry().streams;
-    caller.ok() ? StartRead(&bytes_) : Finish(ToGrpc(caller.status()));
-  }
+  Streamed(Gym& gym, SessionId id, Caller caller) : session_{gym, id, std::move(caller)} {}
 
-  void OnReadDone(bool ok) override {
-    if (!ok) return Finish(grpc::Status::OK);
-    const absl::Status parsed = Parse(bytes_, request_);
-    bytes_.Clear();
-    if (!parsed.ok()) return Finish(ToGrpc(parsed));
-    session_.Handle(request_, [this](const auto& response) {
-      const grpc::Status status = Serialize(*response, bytes_);
-      status.ok() ? StartWrite(&bytes_) : Finish(status);
-    });
-  }
-
-  void OnWriteDone(bool ok) override {
-    request_.Clear();  // An idle stream holds nothing.
-    bytes_.Clear();
-    ok ? StartRead(&bytes_) : Finish(grpc::Status::CANCELLED);
-  }
-
-  // The client is gone, perhaps while its step waits for others.
-  void OnCancel() override { gym_.EndSession(id_); }
-
-  void OnDone() override {
-    gym_.EndSession(id_);
-    --gym_.telemetry().streams;
-    delete this;
+  Message& request() override { return request_; }
+  void Handle(Answer answer) override {
+    session_.Handle(request_,
+                    [answer = std::move(answer)](const auto& response) { answer(response.get()); });
   }
 
  private:
-  Gym& gym_;
-  const SessionId id_;
   Session session_;
   Session::Request request_;
-  ByteBuffer bytes_;  // Of the request, and then of its response.
 };
 
-template <typename Session>
-grpc::internal::MethodHandler* StreamHandler(Gym& gym, const Gate& gate) {
-  return new grpc::internal::CallbackBidiHandler<ByteBuffer, ByteBuffer>(
-      [&](Context* context) { return new StreamReactor<Session>(gym, Admit(gate, *context)); });
-}
-
-// A unary call's argument is the field `argument` of a Request, and its result is whichever field
-// of the Response is set.
-grpc::ServerUnaryReactor* HandleUnary(Gym& gym, const Gate& gate,
-                                      const google::protobuf::FieldDescriptor* argument,
-                                      Context& context, const ByteBuffer& in, ByteBuffer* out) {
-  grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-  const auto request = std::make_shared<v1::Request>();
-  const absl::StatusOr<Caller> caller = Admit(gate, context);
-  const auto done = [reactor, request, out](const Reply& reply) {
-    if (reply->has_error()) return reactor->Finish(ToGrpc(StatusOf(*reply)));
-    const auto* result = v1::Response::descriptor()->FindFieldByNumber(reply->result_case());
-    reactor->Finish(Serialize(v1::Response::GetReflection()->GetMessage(*reply, result), *out));
-  };
-  Call call{request.get(), kNoSession, done, caller.value_or(Caller())};
-  const absl::Status status =
-      caller.ok()
-          ? Parse(in, *v1::Request::GetReflection()->MutableMessage(request.get(), argument))
-          : caller.status();
-  status.ok() ? gym.Handle(std::move(call)) : call.Refuse(status);
-  return reactor;
-}
-
-class DmEnvService final : public dm::Environment::Service {
+// A unary call's argument is the field of a Request that is named after its method, and its result
+// is whichever field of the Response is set.
+class Unary final : public Conversation {
  public:
-  DmEnvService(Gym& gym, const Gate& gate) {
-    MarkMethodRawCallback(0, StreamHandler<DmEnvSession>(gym, gate));
+  Unary(Gym& gym, const MethodDescriptor& method, Caller caller)
+      : session_{gym, kNoSession, std::move(caller)} {
+    std::string name(method.name());
+    name[0] = absl::ascii_tolower(name[0]);
+    argument_ = v1::Request::descriptor()->FindFieldByCamelcaseName(name);
   }
+
+  Message& request() override {
+    return *v1::Request::GetReflection()->MutableMessage(&request_, argument_);
+  }
+  void Handle(Answer answer) override {
+    session_.Handle(request_, [answer = std::move(answer)](const Reply& reply) {
+      if (reply->has_error()) return answer(StatusOf(*reply));
+      const auto* result = v1::Response::descriptor()->FindFieldByNumber(reply->result_case());
+      answer(&v1::Response::GetReflection()->GetMessage(*reply, result));
+    });
+  }
+
+ private:
+  GymSession session_;
+  const FieldDescriptor* argument_;
+  v1::Request request_;
 };
 
-class Service final : public v1::Gym::Service {
+// gRPC's own health service would bring threads that compete to read the sockets, which costs a
+// small step a fifth more.
+class Health final : public Conversation {
  public:
-  Service(Gym& gym, const Gate& gate) {
-    const auto& service = *v1::Request::descriptor()->file()->FindServiceByName("Gym");
-    for (int i = 0; i < service.method_count(); ++i) {
-      std::string name(service.method(i)->name());
-      name[0] = absl::ascii_tolower(name[0]);
-      const auto* argument = v1::Request::descriptor()->FindFieldByCamelcaseName(name);
-      const auto unary = [&gym, &gate, argument](Context* context, const ByteBuffer* in,
-                                                 ByteBuffer* out) {
-        return HandleUnary(gym, gate, argument, *context, *in, out);
-      };
-      MarkMethodRawCallback(
-          i, service.method(i)->client_streaming()
-                 ? StreamHandler<GymSession>(gym, gate)
-                 : new grpc::internal::CallbackUnaryHandler<ByteBuffer, ByteBuffer>(unary));
+  explicit Health(bool watching) : watching_(watching) {}
+
+  Message& request() override { return request_; }
+  void Handle(Answer answer) override {
+    const bool known = request_.service().empty();
+    if (!known && !watching_) return answer(absl::NotFoundError("ask about the whole server"));
+    grpc::health::v1::HealthCheckResponse response;
+    response.set_status(known ? response.SERVING : response.SERVICE_UNKNOWN);
+    answer(&response);
+  }
+
+ private:
+  bool watching_;
+  grpc::health::v1::HealthCheckRequest request_;
+};
+
+class Service final : public grpc::Service {
+ public:
+  using Begin =
+      std::function<std::unique_ptr<Conversation>(const MethodDescriptor&, SessionId, Caller)>;
+
+  // It is the one service in the file that defines `message`.
+  Service(const google::protobuf::Descriptor* message, const Gate* gate, Begin begin)
+      : descriptor_(*message->file()->service(0)), gate_(gate), begin_(std::move(begin)) {
+    for (int i = 0; i < descriptor_.method_count(); ++i) {
+      const std::string& path = paths_.emplace_back(
+          absl::StrCat("/", descriptor_.full_name(), "/", descriptor_.method(i)->name()));
+      AddMethod(new grpc::internal::RpcServiceMethod(
+          path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING, nullptr));
+      MarkMethodRaw(i);
     }
   }
+
+  // Call it once the server has started.
+  void Serve(Gym& gym, grpc::ServerCompletionQueue& queue) {
+    for (int i = 0; i < descriptor_.method_count(); ++i) {
+      const MethodDescriptor& method = *descriptor_.method(i);
+      const auto await_call = [this, i, &queue](auto& context, ByteStream& stream, void* tag) {
+        RequestAsyncBidiStreaming(i, &context, &stream, &queue, &queue, tag);
+      };
+      Exchange::Serve(
+          {new Method{gym, gate_, method, await_call, std::bind_front(begin_, std::cref(method))},
+           [this](const Method* unused) {
+             delete unused;
+             serving_.count_down();
+           }});
+    }
+  }
+
+  // Returns when the last exchange has gone.
+  void Wait() { serving_.wait(); }
+
+ private:
+  const ServiceDescriptor& descriptor_;
+  const Gate* gate_;
+  Begin begin_;
+  std::list<std::string> paths_;
+  std::latch serving_{descriptor_.method_count()};
 };
+
+std::list<Service> Services(Gym& gym, const Gate* gate) {
+  using Begun = std::unique_ptr<Conversation>;
+  std::list<Service> services;
+  services.emplace_back(v1::Request::descriptor(), gate,
+                        [&gym](const auto& method, SessionId id, Caller caller) -> Begun {
+                          if (id == kNoSession)
+                            return std::make_unique<Unary>(gym, method, std::move(caller));
+                          return std::make_unique<Streamed<GymSession>>(gym, id, std::move(caller));
+                        });
+  services.emplace_back(DmEnvSession::Request::descriptor(), gate,
+                        [&gym](const auto&, SessionId id, Caller caller) -> Begun {
+                          return std::make_unique<Streamed<DmEnvSession>>(gym, id,
+                                                                          std::move(caller));
+                        });
+  services.emplace_back(grpc::health::v1::HealthCheckRequest::descriptor(), nullptr,
+                        [](const auto& method, SessionId, const Caller&) -> Begun {
+                          return std::make_unique<Health>(method.server_streaming());
+                        });
+  return services;
+}
 
 class GrpcListener final : public Listener {
  public:
   GrpcListener(Gym& gym, const ListenOptions& options)
-      : gym_(gym),
-        service_(gym, *options.gate),
-        dm_env_service_(gym, *options.gate),
-        address_(options.address) {
-    grpc::EnableDefaultHealthCheckService(true);
-    google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
+      : gym_(gym), services_(Services(gym, options.gate)), address_(options.address) {
+    PollOnWaitingThreads();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);
@@ -222,30 +211,41 @@ class GrpcListener final : public Listener {
     builder.SetResourceQuota(grpc::ResourceQuota().Resize(options.buffer_bytes));
     int port = 0;
     builder.AddListeningPort(address_, Security(options, gym.telemetry()), &port);
-    builder.RegisterService(&service_);
-    builder.RegisterService(&dm_env_service_);
+    for (Service& service : services_) builder.RegisterService(&service);
+    queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
-    if (server_ != nullptr && !absl::StartsWith(address_, "unix:")) {
-      address_ = WithPort(address_, port);
-    }
+    if (!started()) return;
+    if (!absl::StartsWith(address_, "unix:")) address_ = WithPort(address_, port);
+    for (Service& service : services_) service.Serve(gym, *queue_);
+    for (int i = 0; i < options.threads; ++i) threads_.emplace_back([this] { Poll(); });
   }
 
   ~GrpcListener() override {
-    if (!started()) return;
-    server_->GetHealthCheckService()->Shutdown();
-    gym_.Close();
-    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
+    if (started()) {
+      gym_.Close();
+      server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
+      for (Service& service : services_) service.Wait();
+    }
+    queue_->Shutdown();
+    Poll();
   }
 
   bool started() const { return server_ != nullptr; }
   const std::string& address() const override { return address_; }
 
  private:
+  // The thread that reads a small step from the socket also takes it and writes the reply.
+  void Poll() {
+    void* tag = nullptr;
+    for (bool ok = false; queue_->Next(&tag, &ok);) Exchange::Resume(tag, ok);
+  }
+
   Gym& gym_;
-  Service service_;
-  DmEnvService dm_env_service_;
+  std::list<Service> services_;
   std::string address_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ struct ListenOptions {
   std::string address;  // HOST:PORT, where port 0 picks one, or unix:PATH.
   std::optional<Certificate> tls;
   const Gate* gate = nullptr;
+  int threads = 1;                   // That read the sockets.
   int64_t buffer_bytes = INT64_MAX;  // For messages on their way in.
 };
 

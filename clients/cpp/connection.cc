@@ -2,7 +2,6 @@
 
 #include <netdb.h>
 
-#include <cstdlib>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -94,10 +93,8 @@ constexpr std::string_view kService = "/shoal.v1.Gym/";
 constexpr auto kLocalConnectTime = std::chrono::seconds(2);
 constexpr auto kConnectTime = std::chrono::seconds(8);  // Enough to resend a few lost packets.
 
-// By default gRPC reads replies on threads of its own, and waking those and then the caller takes
-// longer than the rest of a step. With this the waiting caller reads the socket itself. gRPC takes
-// the setting only from the environment, when it starts.
-[[maybe_unused]] const int kCallerPolls = setenv("GRPC_EXPERIMENTS", "-event_engine_client", 0);
+// Before main, which may start gRPC for its own ends.
+[[maybe_unused]] const bool kCallerPolls = (PollOnWaitingThreads(), true);
 
 class StreamLine final : public GrpcLine {
  public:

@@ -1,7 +1,9 @@
-// What this process was given to run with.
+// What this process was given to run with, and how it ends.
 #pragma once
 
 #include <string>
+
+#include "absl/status/status.h"
 
 namespace shoal {
 
@@ -10,5 +12,8 @@ std::string Environment(const char* name);
 
 // The cores that this process may run on.
 int UsableCores();
+
+// 0 on success, 2 on the user's mistake, 130 after Ctrl-C, and 1 on a fault.
+int ExitStatus(const absl::Status& status);
 
 }  // namespace shoal
