@@ -13,7 +13,7 @@ target_link_libraries(shoal_viewer PUBLIC shoal_client shoal_recording
 target_compile_options(shoal_viewer PRIVATE -O1)
 set_source_files_properties(viewer/sites.cc viewer/web.cc PROPERTIES COMPILE_OPTIONS -O0)
 
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cc papers/*.cc)
 add_library(shoal_cli ${commands})
 target_link_libraries(shoal_cli PUBLIC shoal_viewer nlohmann_json::nlohmann_json
                       PRIVATE shoal_proto CLI11::CLI11 absl::log_initialize absl::log_globals)

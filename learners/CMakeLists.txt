@@ -14,9 +14,3 @@ target_link_libraries(shoal_learners PUBLIC shoal_cli shoal_models absl::crc32c
 add_executable(shoal-train main.cc)
 target_link_libraries(shoal-train PRIVATE shoal_learners)
 add_dependencies(programs shoal-train)
-
-if(SHOAL_TESTS)
-  find_package(benchmark CONFIG REQUIRED)
-  add_executable(qmix_bench ${PROJECT_SOURCE_DIR}/tests/bench/qmix_bench.cc)
-  target_link_libraries(qmix_bench PRIVATE shoal_learners benchmark::benchmark)
-endif()

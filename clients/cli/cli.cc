@@ -12,6 +12,7 @@
 #include "clients/cli/commands.h"
 #include "clients/cli/viewing.h"
 #include "clients/cpp/files.h"
+#include "envs/core/process.h"
 #include "proto/transport.h"
 
 namespace shoal {
@@ -44,6 +45,10 @@ void AddRepeated(CLI::App& command, const char* name, std::vector<std::string>& 
   command.add_option(name, values, help)->type_name(form)->allow_extra_args(false)->default_str("");
 }
 
+void AddJsonFlag(CLI::App& command, bool& json) {
+  command.add_flag("--json", json, "Print one JSON object and nothing else");
+}
+
 void AddServerFlags(CLI::App& command, CommonFlags& flags) {
   command.add_option("--server", flags.servers, "The servers to use")
       ->type_name("ADDR[,ADDR...]")
@@ -58,7 +63,7 @@ void AddServerFlags(CLI::App& command, CommonFlags& flags) {
           [](const std::string& folder) { setenv("SHOAL_CREDENTIALS", folder.c_str(), 1); },
           "The folder that a server with TLS made for you (SHOAL_CREDENTIALS)")
       ->type_name("DIR");
-  command.add_flag("--json", flags.json, "Print one JSON object and nothing else");
+  AddJsonFlag(command, flags.json);
 }
 
 void AddSeedFlag(CLI::App& command, CommonFlags& flags) {
@@ -119,6 +124,7 @@ class CommandLine {
     AddCatalog();
     AddEvaluation();
     AddTrain();
+    AddReproduce();
     AddArena();
     AddAttach();
     AddBench();
@@ -156,20 +162,7 @@ class CommandLine {
   static int Exit(const absl::Status& status) {
     if (status.ok() && std::cout.flush()) return 0;
     std::cerr << "shoal: " << (status.ok() ? "cannot write the output" : status.message()) << '\n';
-    switch (status.code()) {
-      case absl::StatusCode::kInvalidArgument:
-      case absl::StatusCode::kNotFound:
-      case absl::StatusCode::kAlreadyExists:
-      case absl::StatusCode::kPermissionDenied:
-      case absl::StatusCode::kUnauthenticated:
-      case absl::StatusCode::kFailedPrecondition:
-      case absl::StatusCode::kResourceExhausted:
-        return 2;
-      case absl::StatusCode::kCancelled:
-        return 130;
-      default:
-        return 1;
-    }
+    return status.ok() ? 1 : ExitStatus(status);
   }
 
   CLI::App& Add(CLI::App& parent, const char* name, const char* help,
@@ -250,6 +243,23 @@ class CommandLine {
     train.add_flag("--take", train_.take, "Take that seat even if it is held");
     AddRepeated(train, "--seat", train_.seats, "SEAT=BUILTIN", "Who drives another seat");
     if (learning_ != nullptr) train.footer(learning_->algorithms_help);
+  }
+
+  void AddReproduce() {
+    CLI::App& command =
+        Add(app_, "reproduce", "Run a paper's experiments, and write its tables and figures",
+            [this] { return ReproduceCommand(reproduce_); });
+    command.add_option("paper", reproduce_.paper, "By its scenario's name")->required();
+    command.add_option("--out", reproduce_.out, "By default runs/PAPER")->type_name("DIR");
+    command.add_option(
+        "--effort", reproduce_.effort,
+        "short takes minutes, full has the paper's budgets, and smoke only tries it");
+    command.add_option("--seeds", reproduce_.seeds, "Runs of each learner; by default 3 to 10")
+        ->check(CLI::Range(1, 1000));
+    command.add_option("--jobs", reproduce_.jobs, "Runs at once; by default one a core")
+        ->check(CLI::Range(1, 1024));
+    command.add_flag("--resume", reproduce_.resume, "Go on with what that folder holds");
+    AddJsonFlag(command, reproduce_.json);
   }
 
   void AddArena() {
@@ -401,6 +411,7 @@ class CommandLine {
   DemoFlags demo_;
   EvalFlags eval_;
   TrainFlags train_;
+  ReproduceFlags reproduce_;
   ArenaFlags arena_;
   AttachFlags attach_;
   BenchFlags bench_;

@@ -17,9 +17,7 @@ struct Learning {
   std::function<absl::StatusOr<ControllerSource>(const std::filesystem::path&)> load_policy;
 };
 
-// Returns the exit status: 0 on success, 2 on the user's mistake (kInvalidArgument, kNotFound,
-// kAlreadyExists, kPermissionDenied, kFailedPrecondition, kResourceExhausted), 130 after Ctrl-C
-// (kCancelled), and 1 on a fault.
+// Returns the exit status (envs/core/process.h).
 int RunCommandLine(int argc, char** argv, const Learning* learning);
 
 }  // namespace shoal

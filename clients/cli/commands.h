@@ -1,6 +1,7 @@
 // Each command, given its parsed flags.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -68,6 +69,17 @@ struct DemoFlags {
   std::string out;
 };
 absl::Status DemoCommand(const DemoFlags& flags);
+
+struct ReproduceFlags {
+  std::string paper;
+  std::string out;
+  std::string effort = "short";
+  std::optional<int> seeds;
+  std::optional<int> jobs;
+  bool resume = false;
+  bool json = false;
+};
+absl::Status ReproduceCommand(const ReproduceFlags& flags);
 
 // How the user starts Shoal, for the commands that we suggest: "shoal" or "./shoal".
 std::string CommandName();

@@ -138,6 +138,7 @@ class TabularLearner final : public Learner {
       ABSL_RETURN_IF_ERROR(run.Validate().status());
       if (std::isinf(best_.stretch)) run.Report("first_solution_step", run.steps());
       best_ = *found;
+      if (best_.stretch <= stop_at_stretch_) run.Report("good_solution_step", run.steps());
     }
     next_probe_ = run.steps() + std::max<int64_t>(probe_steps_, run.steps() * probe_share_);
     return absl::OkStatus();

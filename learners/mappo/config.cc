@@ -111,9 +111,9 @@ std::vector<Preset> NamedSets() {
           "temperature=0"),
       Set("cartpole", "For the CartPole example.",
           "decay_steps=60000 validation_episodes=16 validation_steps=10000 central_critic=false "
-          "hidden=32 critic_hidden=32 worlds=32 horizon=64 epochs=4 minibatches=2 lambda=0.98 "
-          "gamma=0.99 entropy=0.01 final_entropy=0.01 entropy_floor=0 temperature=0 "
-          "standardise=false"),
+          "hidden=32 critic_hidden=32 layers=1 worlds=64 horizon=16 epochs=8 minibatches=2 "
+          "learning_rate=0.06 clip=0.4 lambda=0.95 gamma=0.98 entropy=0.01 final_entropy=0.01 "
+          "entropy_floor=0 temperature=0 standardise=false"),
   };
 }
 

@@ -1,40 +1,58 @@
-// The bare simulation on one core: step, reset and observe, with no server. It is the ceiling of
-// `shoal bench`.
-#include <numeric>
+// The bare simulation: the work of `shoal bench` on the worker pool, with no network. It draws the
+// first team's actions, steps, resets, and writes the observations into a reply.
+//
+//   simulation_bench SCENARIO WORLDS THREADS SECONDS    prints the world steps a second
+#include <chrono>
+#include <iostream>
 
-#include "benchmark/benchmark.h"
 #include "envs/scenarios.h"
-#include "tests/support/sandbox.h"
+#include "server/worlds.h"
 
 namespace shoal {
 namespace {
 
-void StepWorlds(benchmark::State& state, const std::string& scenario) {
-  constexpr int kWorlds = 256;
-  Sandbox box(scenario, "", {}, kWorlds);
-  const Spec& spec = box.spec();
-  const std::vector<int> agents = spec.DivideSeats({}).value()[0].agents;
-  const int field = spec.FieldIndex(kObservation).value();
-  std::vector<float> observations(kWorlds * spec.fields[field].PerWorld(agents.size()));
-  uint64_t seed = 0;
-  for (int world = 0; world < kWorlds; ++world) box.Reset(seed++, world);
-  for ([[maybe_unused]] auto iteration : state) {
-    box.Step();
-    for (int world = 0; world < kWorlds; ++world) {
-      if (box.ending(world) != Ending::kRunning) box.Reset(seed++, world);
-    }
-    box.slice().Observe(field, box.running(), agents, observations);
+double StepRate(const char* scenario, int count, double seconds, WorkerPool& workers) {
+  Worlds worlds(
+      {.simulation = MakeSimulation(scenario, "", {}).value(), .episode_stride = 1U * count}, count,
+      /*seed=*/0, /*first_episode=*/0, workers);
+  std::vector<Worlds::Seating> seatings;
+  for (const std::vector<Seat> seats = worlds.spec().DivideSeats({}).value();
+       const Seat& seat : seats) {
+    seatings.push_back({seat, seatings.empty() ? "random" : ""});
   }
-  state.SetItemsProcessed(state.iterations() * kWorlds);
+  worlds.Reseat(worlds.PlanSeats(seatings).value());
+  std::vector<Start> starts(count);
+  for (int world = 0; world < count; ++world) starts[world] = worlds.NextEpisode(world);
+  worlds.Advance(/*step=*/false, starts, {});
+
+  const int observation = worlds.spec().FieldIndex(kObservation).value();
+  const Subscription seat{worlds.posts()[0].get(), {observation}, {observation}};
+  v1::StepReply reply;
+  const Delivery delivery{.seats = {&seat, 1}, .reply = &reply};
+  const auto rate_over = [&](double duration_s) {
+    const auto start = std::chrono::steady_clock::now();
+    const uint64_t before = worlds.world_steps();
+    std::chrono::duration<double> took{};
+    for (; took.count() < duration_s; took = std::chrono::steady_clock::now() - start) {
+      worlds.Advance(/*step=*/true, {}, {&delivery, 1});
+    }
+    return (worlds.world_steps() - before) / took.count();
+  };
+  rate_over(seconds / 10);
+  return rate_over(seconds);
 }
 
 }  // namespace
 }  // namespace shoal
 
 int main(int argc, char** argv) {
-  for (const shoal::ScenarioType& type : shoal::Scenarios()) {
-    benchmark::RegisterBenchmark(type.name, shoal::StepWorlds, type.name);
-  }
-  benchmark::Initialize(&argc, argv);
-  benchmark::RunSpecifiedBenchmarks();
+  if (argc != 5) return 2;
+  std::atomic_flag done;
+  shoal::WorkerPool workers(std::stoi(argv[3]));
+  workers.Run(/*client=*/0, [&] {
+    std::cout << shoal::StepRate(argv[1], std::stoi(argv[2]), std::stod(argv[4]), workers) << '\n';
+    done.test_and_set();
+    done.notify_one();
+  });
+  done.wait(false);
 }

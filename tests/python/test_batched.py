@@ -1,11 +1,13 @@
 import copy
 import gc
 import os
+import signal
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import random_actions
+from conftest import BUILD, random_actions, run
 
 import shoal
 from shoal import connection, wire
@@ -143,6 +145,34 @@ def test_a_reset_recovers_from_an_interrupt(server, monkeypatch):
     np.testing.assert_equal(env.reset(seed=1).observation, expected)
 
 
+def test_ctrl_c_ends_a_wait_and_frees_the_seat(server):
+    run(
+        BUILD / "bin/shoal",
+        "arena",
+        "create",
+        "stuck",
+        "islands",
+        "--wait-for=blue",
+        "--server",
+        server.address,
+    )
+    env = shoal.join("stuck", "red", server)
+    threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        env.step(np.zeros((1, 6)))
+    env.close()
+    assert shoal.join("stuck", "red", server, take=True).batch.running.all()
+
+
+def test_stepping_starts_no_python_thread(server):
+    threads = threading.active_count()
+    with shoal.batch_env("search", 2, server) as env:
+        env.reset()
+        env.send(np.zeros((2, 3)))
+        assert threading.active_count() == threads
+        assert env.receive().stepped
+
+
 def test_a_lost_server_is_reported():
     with shoal.Server() as doomed:
         env = shoal.batch_env("search", 1, doomed)
@@ -168,7 +198,7 @@ def test_the_reader_agrees_with_protobuf_and_skips_what_it_does_not_know():
     reply = pb.StepReply(step=2**40, seats=seats, running=b"\1\0", drivers=["a=b"])
     unknown = b"\xa1\x06" + bytes(8) + b"\xad\x06" + bytes(4)
     read = wire.read_reply(unknown + reply.SerializeToString())
-    for seat, expected in zip(read.seats, reply.seats, strict=True):
-        assert [rows.tobytes() for rows in seat.fields] == expected.fields
-        assert np.frombuffer(seat.seeds, np.uint64).tolist() == expected.seeds
+    for fields, seat, expected in zip(read.fields, read.rest.seats, reply.seats, strict=True):
+        assert [bytes(rows) for rows in fields] == expected.fields
+        assert seat.seeds == expected.seeds
     assert (read.rest.step, read.rest.running, read.rest.drivers) == (2**40, b"\1\0", ["a=b"])

@@ -3,13 +3,10 @@
 It shares nothing with the C++ but the names of the parameters: episodes are padded and masked, and
 torch.nn.GRUCell runs a step at a time. It needs the packages `pytorch` and `safetensors`.
 
-    python tests/reference/qmix.py          # writes tests/learners/qmix/reference.safetensors
-    python tests/reference/qmix.py --time   # times a QMIX update at the sizes of qmix_bench
+    python tests/reference/qmix.py   # writes tests/learners/qmix/reference.safetensors
 """
 
 import copy
-import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -247,24 +244,6 @@ def write_fixture() -> None:
     save_file({name: value.detach().float().contiguous() for name, value in out.items()}, path)
 
 
-def time_update() -> None:
-    sizes = Sizes(agents=3, inputs=169, state=160, hidden=64, parts=[5], mixer=32, hypernet=64)
-    data = draw_episodes(sizes, steps=[50] * 32, terminated=[False] * 32)
-    trainer = Trainer(sizes, "qmix")
-    for threads in (1, 2):
-        torch.set_num_threads(threads)
-        times = []
-        for _ in range(30):
-            start = time.perf_counter()
-            trainer.differentiate(data)
-            trainer.descend()
-            times.append(time.perf_counter() - start)
-        print(f"threads {threads}: {1000 * sorted(times)[len(times) // 2]:.1f} ms")
-
-
 if __name__ == "__main__":
     torch.manual_seed(1)
-    if "--time" in sys.argv:
-        time_update()
-    else:
-        write_fixture()
+    write_fixture()

@@ -34,6 +34,7 @@ class Layout:
         self.agents = list(chain.from_iterable(members))
         # Of each seat, along the agent axis.
         self.columns = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, members))])]
+        self.shapes = {field.name: self.row_shape(field) for field in self.fields}
 
     def row_shape(self, field: pb.Spec.Field) -> tuple[int, ...]:
         return (len(self.agents), field.width) if field.per_agent else (field.width,)
@@ -54,33 +55,27 @@ class Layout:
         self,
         out: Floats,
         rows: slice | NDArray[np.intp],
-        seats: Iterable[Floats],
-        per_agent: bool = True,
+        seats: Iterable[bytes | memoryview],
     ) -> None:
-        """Copies each seat's flat tensor into its columns of those rows."""
-        for columns, values in zip(self.columns, seats, strict=True):
-            if values.size == 0:
+        """Copies each seat's packed tensor into its columns of those rows."""
+        for columns, packed in zip(self.columns, seats, strict=True):
+            if not packed:
                 continue
-            if not per_agent:
+            values = np.frombuffer(packed, np.float32)
+            if out.ndim == 2:  # A field of the whole world.
                 out[rows] = values.reshape(-1, out.shape[1])
                 return
-            out[rows, columns] = values.reshape(-1, columns.stop - columns.start, *out.shape[2:])
+            out[rows, columns] = values.reshape(-1, columns.stop - columns.start, out.shape[2])
 
 
 class Endings:
     """The episodes that ended in a step, aborted ones too. Each array has a row for each."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        worlds: NDArray[np.intp],
-        parts: list[pb.StepReply.Endings],
-        finals: list[list[list[Floats]]],
-    ):
+    def __init__(self, layout: Layout, worlds: NDArray[np.intp], replies: list[pb.StepReply]):
         self.worlds = worlds
         self._layout = layout
-        self._parts = parts
-        self._finals = finals  # [part][field][seat]
+        self._replies = replies
+        self._parts = [reply.endings for reply in replies]
 
     def __len__(self) -> int:
         return len(self.worlds)
@@ -117,8 +112,9 @@ class Endings:
         fields = {}
         for i, field in enumerate(layout.final_fields):
             out = fields[field.name] = np.empty((len(self), *layout.row_shape(field)), np.float32)
-            for ends, finals in zip(pairwise(firsts), self._finals, strict=True):
-                layout.place(out, slice(*ends), finals[i], field.per_agent)
+            for ends, reply in zip(pairwise(firsts), self._replies, strict=True):
+                finals = [seat.final_fields[i] for seat in reply.seats]
+                layout.place(out, slice(*ends), finals)
         return fields
 
 
@@ -134,44 +130,25 @@ class Batch:
         self.spec = layout.spec
         self.worlds = worlds
         self.agents = len(layout.agents)
-        self.fields = {
-            field.name: np.empty((worlds, *layout.row_shape(field)), np.float32)
-            for field in layout.fields
+        self.fields: dict[str, Floats] = {
+            name: np.empty((worlds, *shape), np.float32) for name, shape in layout.shapes.items()
         }
-        self.rewards = np.zeros((worlds, self.agents), np.float32)
-        components = len(self.spec.reward_components) if layout.reward_components else 0
-        self.reward_components = np.zeros((worlds, self.agents, components), np.float32)
+        # The rest is unpacked only when it is asked for.
         self._rests: list[pb.StepReply] = []
-        self._finals: list[list[list[Floats]]] = []  # [part][field][seat]
-        self._seeds: list[list[bytes]] = []  # [part][seat]
-        self._firsts = [0]
-        for reply in replies:
-            self._add(reply)
-
-    def _add(self, reply: Reply) -> None:
-        layout, seats, running = self._layout, reply.seats, reply.rest.running
-        first = self._firsts[-1]
-        part = slice(first, first + len(running))
-        rests = b"\0" in running
-        rows = first + np.flatnonzero(np.frombuffer(running, np.bool_)) if rests else part
-        for i, field in enumerate(layout.fields):
-            out = self.fields[field.name]
-            if rests:
-                out[part] = 0
-            layout.place(out, rows, [seat.fields[i] for seat in seats], field.per_agent)
-        layout.place(self.rewards, part, [seat.rewards for seat in seats])
-        if layout.reward_components:
-            layout.place(self.reward_components, part, [seat.reward_components for seat in seats])
-        # Copies, so that a batch that is kept does not keep the whole message.
-        self._finals.append(
-            [
-                [seat.final_fields[i].copy() for seat in seats]
-                for i in range(len(layout.final_fields))
-            ]
-        )
-        self._seeds.append([seat.seeds for seat in seats])
-        self._rests.append(reply.rest)
-        self._firsts.append(part.stop)
+        self._parts: list[slice] = []
+        first = 0
+        for rest, seats in replies:
+            running = rest.running
+            part = slice(first, first + len(running))
+            rests = b"\0" in running
+            rows = first + np.flatnonzero(np.frombuffer(running, np.bool_)) if rests else part
+            for i, out in enumerate(self.fields.values()):
+                if rests:
+                    out[part] = 0
+                layout.place(out, rows, [fields[i] for fields in seats])
+            self._rests.append(rest)
+            self._parts.append(part)
+            first = part.stop
 
     def __getitem__(self, field: str) -> Floats:
         if field not in self.fields:
@@ -185,6 +162,21 @@ class Batch:
     def feature(self, name: str, field: str = "observation") -> Floats:
         """A view of one feature, by the name that `shoal describe` shows."""
         return self.spec.feature(self[field], name, field)
+
+    def _of_agents(self, name: str, width: int) -> Floats:
+        out = np.zeros((self.worlds, self.agents, width), np.float32)
+        for part, rest in zip(self._parts, self._rests, strict=True):
+            self._layout.place(out, part, [getattr(seat, name) for seat in rest.seats])
+        return out
+
+    @cached_property
+    def rewards(self) -> Floats:
+        return self._of_agents("rewards", 1)[..., 0]
+
+    @cached_property
+    def reward_components(self) -> Floats:
+        asked = self._layout.reward_components
+        return self._of_agents("reward_components", len(self.spec.reward_components) * asked)
 
     def _flags(self, name: str) -> Flags:
         joined = bytearray().join([getattr(rest, name) for rest in self._rests])
@@ -210,9 +202,9 @@ class Batch:
 
     @cached_property
     def _begun(self) -> NDArray[np.intp]:
-        parts = zip(self._firsts, self._rests, strict=False)
+        parts = zip(self._parts, self._rests, strict=True)
         return np.concatenate(
-            [first + np.array(rest.beginnings.worlds, int) for first, rest in parts]
+            [part.start + np.array(rest.beginnings.worlds, int) for part, rest in parts]
         )
 
     @cached_property
@@ -226,8 +218,9 @@ class Batch:
     def seeds(self) -> NDArray[np.uint64]:
         """[world, seat], for a controller's own randomness. Zero unless the world began."""
         seeds = np.zeros((self.worlds, len(self._layout.seats)), np.uint64)
-        for seat, parts in enumerate(zip(*self._seeds, strict=True)):
-            seeds[self._begun, seat] = np.frombuffer(b"".join(parts), np.uint64)
+        for i in range(len(self._layout.seats)):
+            parts = [np.array(rest.seats[i].seeds, np.uint64) for rest in self._rests]
+            seeds[self._begun, i] = np.concatenate(parts)
         return seeds
 
     @property
@@ -243,5 +236,4 @@ class Batch:
     @cached_property
     def ended(self) -> Endings:
         over = self._flags("terminated") | self._flags("truncated") | self._flags("aborted")
-        parts = [rest.endings for rest in self._rests]
-        return Endings(self._layout, over.nonzero()[0], parts, self._finals)
+        return Endings(self._layout, over.nonzero()[0], self._rests)

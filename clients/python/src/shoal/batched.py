@@ -4,7 +4,8 @@ import contextlib
 import math
 import operator
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,6 +59,22 @@ def _keep_freed_memory() -> None:
     np.empty(31 << 20, np.uint8)
 
 
+class _Exchange:
+    """Gives the parts up after an error, since a reply left unread would pass for the next."""
+
+    def __init__(self, env: "weakref.ref[BatchEnv]"):
+        self._env = env
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        # A denial befalls only a shared arena, which is one part.
+        denied = isinstance(error, ShoalError) and error.code == grpc.StatusCode.PERMISSION_DENIED
+        if error is not None and not denied and (env := self._env()):
+            env._drop_parts()
+
+
 class BatchEnv:
     """Made by `batch_env` or `join`.
 
@@ -77,10 +94,13 @@ class BatchEnv:
         self._parts = open_parts()
         self.worlds: int = self._parts[-1].worlds.stop
         self._low, self._high = self.spec.action_bounds()
-        self._allowed_by_all = (self._low.max(), self._high.min())
+        self._allowed_by_all = (float(self._low.max()), float(self._high.min()))
         self._discrete = np.array([bool(part.choices) for part in self.spec.actions])
+        self._continuous = not self._discrete.any()
+        self._action_shape = (self.worlds, len(self.agents), len(self._low))
         self._batch: Batch | None = None
         self._in_flight = False
+        self._exchange = _Exchange(weakref.ref(self))
 
     @property
     def batch(self) -> Batch:
@@ -107,7 +127,7 @@ class BatchEnv:
         self._parts = self._parts or self._open_parts()
         shares = self._share_out(starts)
         chosen = [starts is None or share is not None for share in shares]
-        with self._exchange():
+        with self._exchange:
             for part, share, resets in zip(self._parts, shares, chosen, strict=True):
                 if resets:
                     part.send_reset(seed, share)
@@ -131,7 +151,7 @@ class BatchEnv:
         self._require_received()
         values = self._check_actions(actions)
         shares = self._share_out(starts)
-        with self._exchange():
+        with self._exchange:
             for part, share in zip(self._parts, shares, strict=True):
                 part.send_step(values, share)
             self._in_flight = True
@@ -139,7 +159,7 @@ class BatchEnv:
     def receive(self) -> Batch:
         """Waits for the step that was sent. With none in flight, gives the latest batch again."""
         if self._in_flight:
-            with self._exchange():
+            with self._exchange:
                 self._in_flight = False
                 self._batch = Batch(self._layout, self.worlds, map(Part.receive, self._parts))
         return self.batch
@@ -149,7 +169,7 @@ class BatchEnv:
         self._require_received()
         if not 0 <= world < self.batch.worlds:
             raise ShoalError(f"world {world} is outside [0, {self.worlds})")
-        with self._exchange():
+        with self._exchange:
             return next(part for part in self._parts if world < part.worlds.stop).watch(world)
 
     def render(self, world: int = 0) -> NDArray[np.uint8]:
@@ -178,32 +198,20 @@ class BatchEnv:
         while self._parts:
             self._parts.pop().stream.close()
 
-    @contextlib.contextmanager
-    def _exchange(self) -> Iterator[None]:
-        """A reply left unread would be taken for the next one, so such parts are given up."""
-        try:
-            yield
-        except BaseException as error:
-            denied = (
-                isinstance(error, ShoalError) and error.code == grpc.StatusCode.PERMISSION_DENIED
-            )
-            if not denied:  # That befalls only a shared arena, which is one part.
-                self._drop_parts()
-            raise
-
     def _check_actions(self, actions: ArrayLike) -> Floats:
         """The server checks too, but by then the other parts would have stepped."""
         batch = self.batch
         given = np.asarray(actions)
-        shape = (self.worlds, len(self.agents), len(self._low))
+        shape = self._action_shape
         if given.shape != shape and (*given.shape, 1) != shape:
             raise ShoalError(
                 f"actions has the shape {given.shape}; expected {shape}: worlds, agents, parts"
             )
         values = given.astype(np.float32, copy=False).reshape(shape)
-        whole = given.dtype.kind in "iub" or not self._discrete.any()
+        whole = given.dtype.kind in "iub" or self._continuous
         low, high = self._allowed_by_all
-        if whole and low <= values.min() and values.max() <= high:
+        # Finding the extremes by their places is the quicker on few values. It finds NaN too.
+        if whole and low <= values.item(values.argmin()) and values.item(values.argmax()) <= high:
             return values
         allowed = (values >= self._low) & (values <= self._high)
         if not whole:
@@ -275,7 +283,7 @@ def _layout(
 
 def _first_worlds(layout: Layout, worlds: int, servers: int) -> list[int]:
     """Where each part starts, and last where they end."""
-    floats = sum(math.prod(layout.row_shape(field)) for field in layout.fields)
+    floats = sum(map(math.prod, layout.shapes.values()))
     by_size = round(4 * floats * worlds / servers / _BYTES_PER_PART)
     each = max(by_size, 2 if worlds // servers >= _WORLDS_WORTH_SPLITTING else 1)
     parts = min(min(each, _MOST_PARTS) * servers, worlds)

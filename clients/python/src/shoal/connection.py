@@ -2,14 +2,14 @@
 
 import ipaddress
 import os
-import queue
 import re
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import grpc
 
+from shoal.call import Call
 from shoal.errors import ShoalError
 from shoal.program import Server
 from shoal.v1 import gym_pb2 as pb
@@ -168,33 +168,22 @@ class Stream:
 
     def __init__(self, connection: Connection):
         self._address = connection.address
-        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        method: grpc.StreamStreamMultiCallable[bytes, bytes]
-        method = connection.channel.stream_stream("/shoal.v1.Gym/Session")
-        requests: Iterator[bytes] = iter(self._requests.get, None)
-        self._responses = method(requests, metadata=connection.metadata)
-        self.close = weakref.finalize(self, _end, self._requests, self._responses)
+        self._call = Call(connection.channel, "/shoal.v1.Gym/Session", connection.metadata)
+        self.close = weakref.finalize(self, self._call.cancel)
 
-    def send(self, request: pb.Request) -> None:
-        self._requests.put(request.SerializeToString())
+    def send(self, request: bytes) -> None:
+        self._call.send(request)
 
     def receive(self) -> bytes:
         """The next response, not yet parsed."""
-        try:
-            return next(self._responses)
-        except grpc.RpcError as error:
-            reason = error.details()
-        except StopIteration:
-            reason = "it ended the stream"
-        raise ShoalError(
-            f"lost the server at {self._address}: {reason}", grpc.StatusCode.UNAVAILABLE
-        )
+        response = self._call.receive()
+        if response is None:
+            raise ShoalError(
+                f"lost the server at {self._address}: {self._call.end()}",
+                grpc.StatusCode.UNAVAILABLE,
+            )
+        return response
 
     def call(self, request: pb.Request) -> pb.Response:
-        self.send(request)
+        self.send(request.SerializeToString())
         return parse_response(self.receive())
-
-
-def _end(requests: queue.SimpleQueue[bytes | None], call: grpc.RpcContext) -> None:
-    call.cancel()
-    requests.put(None)

@@ -4,7 +4,7 @@ from shoal.batch import Layout
 from shoal.connection import Connection, Stream
 from shoal.spec import Floats
 from shoal.v1 import gym_pb2 as pb
-from shoal.wire import Reply, SeatTensors, read_reply, read_response
+from shoal.wire import Reply, read_response
 
 
 class Part:
@@ -16,7 +16,7 @@ class Part:
         joined = stream.call(pb.Request(join=join)).join
         self.stream = stream
         self.worlds = slice(first_world, first_world + joined.arena.worlds)
-        self.reply = read_reply(joined.first.SerializeToString())
+        self.reply = Reply.of(joined.first)
         self._layout = layout
         self._keys = pb.StepRequest(
             arena=join.arena,
@@ -24,6 +24,8 @@ class Part:
             seat_key=joined.seat_key,
             owner_key=key,
         )
+        # A request is serialized in pieces, which protobuf reads as one message.
+        self._serialized_keys = pb.Request(step=self._keys).SerializeToString()
 
     @classmethod
     def create(
@@ -37,14 +39,14 @@ class Part:
         return cls(stream, layout, plan.first_episode, join, made.owner_key)
 
     def send_step(self, actions: Floats, starts: pb.Starts | None) -> None:
-        request = pb.Request(step=self._keys)
+        request = pb.Request()
         step = request.step
         step.step = self.reply.rest.step
         for columns in self._layout.columns:
             step.actions.add(packed=actions[self.worlds, columns].tobytes())
         if starts is not None:
             step.starts.CopyFrom(starts)
-        self.stream.send(request)
+        self.stream.send(self._serialized_keys + request.SerializeToString())
 
     def send_reset(self, seed: int | None, starts: pb.Starts | None) -> None:
         keys = self._keys
@@ -56,7 +58,7 @@ class Part:
             seed=seed,
             starts=starts,
         )
-        self.stream.send(pb.Request(reset=reset))
+        self.stream.send(pb.Request(reset=reset).SerializeToString())
 
     def receive(self) -> Reply:
         self.reply = read_response(self.stream.receive())
@@ -74,15 +76,12 @@ class Part:
             beginnings=old.beginnings if with_beginnings else None,
             drivers=old.drivers,
         )
-        seats = [
-            SeatTensors(
-                seat.fields,
-                [rows[:0] for rows in seat.final_fields],
-                seeds=seat.seeds if with_beginnings else b"",
+        for seat in old.seats:
+            rest.seats.add(
+                final_fields=[b""] * len(seat.final_fields),
+                seeds=seat.seeds if with_beginnings else None,
             )
-            for seat in self.reply.seats
-        ]
-        return Reply(rest, seats)
+        return Reply(rest, self.reply.fields)
 
     def watch(self, world: int) -> pb.Frame:
         keys = self._keys

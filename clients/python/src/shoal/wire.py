@@ -1,20 +1,26 @@
-"""Reads a step's reply without copying its tensors.
+"""Reads a step's reply without copying its fields.
 
 Protobuf's Python library copies a bytes field once to parse it and once more to hand it over.
-Here the tensors are cut out as views of the received message, and protobuf parses what is left.
+Here the fields are cut out as views of the received message, and protobuf parses what is left.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from shoal.connection import parse_response
-from shoal.spec import Floats
 from shoal.v1 import gym_pb2 as pb
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
-_NONE = np.zeros(0, np.float32)
+_BYTES_WORTH_CUTTING = 64 << 10
+
+
+class Reply(NamedTuple):
+    rest: pb.StepReply  # Its seats' fields may be gone.
+    fields: Sequence[Sequence[bytes | memoryview]]  # [seat][field]
+
+    @classmethod
+    def of(cls, reply: pb.StepReply) -> "Reply":
+        return cls(reply, [seat.fields for seat in reply.seats])
 
 
 def _varint(data: memoryview, at: int) -> tuple[int, int]:
@@ -42,57 +48,31 @@ def _entries(data: memoryview) -> Iterator[tuple[int, int, int, int]]:
         yield tag >> 3, start, value, end
 
 
-@dataclass
-class SeatTensors:
-    """StepReply.Seat. The arrays are flat and read-only, and may be unaligned."""
-
-    fields: list[Floats] = field(default_factory=list)
-    final_fields: list[Floats] = field(default_factory=list)
-    rewards: Floats = field(default_factory=lambda: _NONE)
-    reward_components: Floats = field(default_factory=lambda: _NONE)
-    seeds: bytes = b""
-
-
-@dataclass
-class Reply:
-    rest: pb.StepReply  # Without its seats.
-    seats: list[SeatTensors]
-
-
-def _read_seat(data: memoryview) -> SeatTensors:
-    seat = SeatTensors()
-    for number, _, start, end in _entries(data):
-        value = data[start:end]
-        match number:
-            case pb.StepReply.Seat.FIELDS_FIELD_NUMBER:
-                seat.fields.append(np.frombuffer(value, np.float32))
-            case pb.StepReply.Seat.FINAL_FIELDS_FIELD_NUMBER:
-                seat.final_fields.append(np.frombuffer(value, np.float32))
-            case pb.StepReply.Seat.REWARDS_FIELD_NUMBER:
-                seat.rewards = np.frombuffer(value, np.float32)
-            case pb.StepReply.Seat.REWARD_COMPONENTS_FIELD_NUMBER:
-                seat.reward_components = np.frombuffer(value, np.float32)
-            case pb.StepReply.Seat.SEEDS_FIELD_NUMBER:
-                seat.seeds += value
-    return seat
+def _cut(data: memoryview, number: int, rest: pb.StepReply | pb.StepReply.Seat) -> list[memoryview]:
+    """The values of the entries of that number. All other entries are merged into `rest`."""
+    values, kept_from = [], 0
+    for found, start, value, end in _entries(data):
+        if found == number:
+            values.append(data[value:end])
+            rest.MergeFromString(bytes(data[kept_from:start]))
+            kept_from = end
+    rest.MergeFromString(bytes(data[kept_from:]))
+    return values
 
 
 def read_reply(data: bytes | memoryview) -> Reply:
     """Takes a serialized StepReply."""
-    view = memoryview(data)
-    seats, rest, kept_from = [], [], 0
-    for number, start, value, end in _entries(view):
-        if number == pb.StepReply.SEATS_FIELD_NUMBER:
-            seats.append(_read_seat(view[value:end]))
-            rest.append(view[kept_from:start])
-            kept_from = end
-    return Reply(pb.StepReply.FromString(b"".join([*rest, view[kept_from:]])), seats)
+    rest = pb.StepReply()
+    seats = _cut(memoryview(data), rest.SEATS_FIELD_NUMBER, rest)
+    number = pb.StepReply.Seat.FIELDS_FIELD_NUMBER
+    return Reply(rest, [_cut(seat, number, rest.seats.add()) for seat in seats])
 
 
 def read_response(data: bytes) -> Reply:
     """Takes the serialized Response to a step or a reset, and raises it if it is a refusal."""
-    view = memoryview(data)
-    for number, _, start, end in _entries(view):
-        if number == pb.Response.STEP_FIELD_NUMBER:
-            return read_reply(view[start:end])
-    return read_reply(parse_response(data).step.SerializeToString())
+    if len(data) >= _BYTES_WORTH_CUTTING:
+        view = memoryview(data)
+        for number, _, start, end in _entries(view):
+            if number == pb.Response.STEP_FIELD_NUMBER:
+                return read_reply(view[start:end])
+    return Reply.of(parse_response(data).step)

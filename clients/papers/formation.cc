@@ -1,0 +1,33 @@
+// "A Method of UAV Formation Transformation Based on Reinforcement Learning Multi-agent" reports no
+// experiment. This tests its claim that the heuristic speeds Q-learning up.
+#include "clients/papers/study.h"
+
+namespace shoal {
+
+void ReproduceFormation(Study& study) {
+  constexpr double kGoodStretch = 1.3;
+  const std::string budget = absl::StrFormat(" --hp stop_at_stretch=%g --steps %d", kGoodStretch,
+                                             study.ByEffort(2'000, 1'000'000, 1'000'000));
+  std::vector<Runs> all;
+  for (const std::string preset : {"wedge", "crossing", "cluttered"}) {
+    for (const std::string learner : {"haql", "q-learning"}) {
+      all.push_back(
+          {preset + "-" + learner, learner + " formation --preset " + preset + budget, 10});
+    }
+  }
+  study.Begin(
+      "World steps to a solution, with and without the heuristic",
+      "A solution flies the fleet home on Q alone, without a collision. A good one takes at "
+      "most 1.3 times the lower bound. Figures are medians, with the range of the runs, "
+      "which stop at 1,000,000 steps.");
+  study.Train({all.rbegin(), all.rend()});
+  study.AddRow({"Map and learner", "To a first solution", "To a good one"});
+  for (const Runs& runs : all) {
+    auto reported = study.Reported(runs.name);
+    study.AddRow({runs.name, Median(reported["first_solution_step"]),
+                  Median(reported["good_solution_step"])});
+  }
+  study.Picture("crossing", "formation --preset crossing", "crossing-haql");
+}
+
+}  // namespace shoal
