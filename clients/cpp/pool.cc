@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kBytesPerPart = 1 << 20;
 // From this many worlds on, overlapping two parts gains more than the second round trip costs.
 constexpr int kWorldsWorthSplitting = 128;
+// From this many, four keep the server busy while the caller is held up with one.
+constexpr int kWorldsWorthFourParts = 1024;
 constexpr int kMaxParts = 128;
 
 absl::StatusOr<int> CountParts(const PoolPlan& plan, const Spec& spec, int servers) {
@@ -25,9 +27,9 @@ absl::StatusOr<int> CountParts(const PoolPlan& plan, const Spec& spec, int serve
     }
   }
   const size_t by_size = (plan.worlds * floats * sizeof(float) + kBytesPerPart - 1) / kBytesPerPart;
-  const int each =
-      std::clamp<int>((by_size + servers - 1) / servers,
-                      plan.worlds / servers >= kWorldsWorthSplitting ? 2 : 1, kMaxParts);
+  const int worlds = plan.worlds / servers;
+  const int least = worlds >= kWorldsWorthFourParts ? 4 : worlds >= kWorldsWorthSplitting ? 2 : 1;
+  const int each = std::clamp<int>((by_size + servers - 1) / servers, least, kMaxParts);
   return std::min(each * servers, plan.worlds);
 }
 

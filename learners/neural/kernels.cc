@@ -60,6 +60,30 @@ auto Logistic(const Array& x) {
   return (0.5F + 0.5F * (0.5F * x).tanh()).eval();
 }
 
+// One row's mixing network.
+struct Mixing {
+  Mixing(Matrix weights, Matrix all_values, int64_t row)
+      : agents(all_values.columns),
+        width((weights.columns - 1) / (agents + 2)),
+        values(RowOf(all_values, row).data()),
+        first(RowOf(weights, row).data()),
+        second(first + (agents + 1) * width) {}
+
+  // A run of the hidden layer, before its ELU.
+  template <typename At>
+  auto Hidden(const At& at) const {
+    auto sum = at(first + agents * width).eval();
+    for (int64_t i = 0; i < agents; ++i) sum += values[i] * at(first + i * width).abs();
+    return sum;
+  }
+
+  int64_t agents;
+  int64_t width;
+  const float* values;
+  float* first;   // [agent][width], and then the bias.
+  float* second;  // [width], and then the bias.
+};
+
 }  // namespace
 
 void AffineForward(Matrix x, Affine layer, bool relu, Matrix y) {
@@ -157,6 +181,41 @@ void AffineBackward(Matrix x, Matrix weight, Matrix dy, Matrix dx, Affine dlayer
     AddGradients(Rows(gru.x, first, filled), Rows(Of(dinputs), free, filled), dinput);
     AddGradients(Rows(Of(befores), free, filled), Rows(Of(downs), free, filled), down);
     free = room;
+  }
+}
+
+[[gnu::flatten]] void MixForward(Matrix weights, Matrix values, float* totals) {
+  for (int64_t row = 0; row < values.rows; ++row) {
+    const Mixing mixing(weights, values, row);
+    totals[row] = mixing.second[mixing.width];
+    ForEachRun(mixing.width, [&](const auto& at) {
+      const auto hidden = mixing.Hidden(at);
+      totals[row] +=
+          ((hidden.max(0.0F) + (hidden.min(0.0F).exp() - 1)) * at(mixing.second).abs()).sum();
+    });
+  }
+}
+
+[[gnu::flatten]] void MixBackward(Matrix weights, Matrix values, const float* dtotals,
+                                  Matrix dweights, Matrix dvalues) {
+  Of(dvalues).setZero();
+  for (int64_t row = 0; row < values.rows; ++row) {
+    const Mixing mixing(weights, values, row);
+    const Mixing d(dweights, values, row);
+    const int64_t width = mixing.width;
+    d.second[width] = dtotals[row];
+    ForEachRun(width, [&](const auto& at) {
+      const auto hidden = mixing.Hidden(at);
+      const auto slope = hidden.min(0.0F).exp().eval();
+      const auto dhidden = (dtotals[row] * at(mixing.second).abs() * slope).eval();
+      at(d.second) = dtotals[row] * (hidden.max(0.0F) + (slope - 1)) * at(mixing.second).sign();
+      at(d.first + mixing.agents * width) = dhidden;
+      for (int64_t i = 0; i < mixing.agents; ++i) {
+        const auto weight = at(mixing.first + i * width);
+        at(d.first + i * width) = mixing.values[i] * dhidden * weight.sign();
+        RowOf(dvalues, row)[i] += (dhidden * weight.abs()).sum();
+      }
+    });
   }
 }
 

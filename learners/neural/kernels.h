@@ -40,6 +40,12 @@ struct Recurrence {
 void GruForward(const Recurrence& gru);
 void GruBackward(const Recurrence& gru, Matrix dstates, Matrix dx, Affine dinput, Affine down);
 
+// MixMonotonically (layers.h). `weights` is [row][(agents + 2) width + 1], `values` is
+// [row][agents] and `totals` is [row].
+void MixForward(Matrix weights, Matrix values, float* totals);
+void MixBackward(Matrix weights, Matrix values, const float* dtotals, Matrix dweights,
+                 Matrix dvalues);
+
 struct AdamStep {
   float gradient_scale;
   float learning_rate;

@@ -88,6 +88,27 @@ struct Recur : torch::autograd::Function<Recur> {
   }
 };
 
+struct Mix : torch::autograd::Function<Mix> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& weights,
+                            const at::Tensor& values) {
+    TORCH_CHECK(
+        weights.size(0) == values.size(0) && (weights.size(1) - 1) % (values.size(1) + 2) == 0,
+        "a mixer got ", weights.sizes(), " for ", values.sizes());
+    at::Tensor totals = at::empty({values.size(0), 1});
+    MixForward(Of(weights), Of(values), Values(totals).data());
+    context->save_for_backward({weights, values});
+    return totals;
+  }
+
+  static Tensors backward(AutogradContext* context, const Tensors& gradients) {
+    const Tensors saved = context->get_saved_variables();
+    Tensors d = {EmptyLike(saved[0]), EmptyLike(saved[1])};
+    MixBackward(Of(saved[0]), Of(saved[1]), Values(gradients[0].contiguous()).data(), Of(d[0]),
+                Of(d[1]));
+    return d;
+  }
+};
+
 float StartingBound(int inputs) { return 1 / std::sqrt(static_cast<float>(inputs)); }
 
 }  // namespace
@@ -175,6 +196,10 @@ at::Tensor Gru::operator()(const at::Tensor& x, const at::Tensor& start,
                            const std::vector<int64_t>& sizes) const {
   return Recur::apply(x.contiguous(), input_weight_, input_bias_, weight_, bias_,
                       start.detach().contiguous(), sizes, at::GradMode::is_enabled());
+}
+
+at::Tensor MixMonotonically(const at::Tensor& weights, const at::Tensor& values) {
+  return Mix::apply(weights.contiguous(), values.contiguous());
 }
 
 Adam::Adam(const Parameters& parameters, float epsilon)

@@ -84,6 +84,11 @@ class Gru {
   at::Tensor bias_;
 };
 
+// The mixing network of Rashid et al., "QMIX: Monotonic Value Function Factorisation for Deep
+// Multi-Agent Reinforcement Learning": elu(values |W| + b) |w| + c, from [row][agent] to [row][1].
+// Each row of `weights` holds its own W, b, w and c.
+at::Tensor MixMonotonically(const at::Tensor& weights, const at::Tensor& values);
+
 class Adam {
  public:
   // Add no parameters afterwards.

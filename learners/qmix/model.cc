@@ -7,7 +7,6 @@
 #include "ATen/TensorOperators.h"
 #include "ATen/core/grad_mode.h"
 #include "ATen/ops/cat.h"
-#include "ATen/ops/elu.h"
 #include "ATen/ops/from_blob.h"
 #include "ATen/ops/zeros_like.h"
 #include "absl/strings/str_cat.h"
@@ -59,33 +58,21 @@ class AgentNetwork {
   neural::Linear output_;
 };
 
-// Rashid et al., "QMIX: Monotonic Value Function Factorisation for Deep Multi-Agent Reinforcement
-// Learning". One hypernetwork gives all four of the mixing network's weights and biases.
+// One hypernetwork gives all four of the mixing network's weights and biases.
 class Mixer {
  public:
   Mixer(Parameters& parameters, const std::string& prefix, const Config& config,
         const Layout& layout, Rng& rng)
-      : width_(config.mixer_width),
-        hidden_(parameters, prefix + "mixer.hidden", layout.state, config.hypernet_width, rng,
+      : hidden_(parameters, prefix + "mixer.hidden", layout.state, config.hypernet_width, rng,
                 Activation::kRelu),
         output_(parameters, prefix + "mixer.output", config.hypernet_width,
-                (layout.agents + 2) * width_ + 1, rng) {}
+                (layout.agents + 2) * config.mixer_width + 1, rng) {}
 
   Tensor Weights(const Minibatch& batch) const {
     return output_(hidden_(View(batch.states, {batch.rows, -1})));
   }
 
-  // [row][agent] to [row][1].
-  Tensor Mix(const Tensor& weights, const Tensor& values) const {
-    const int64_t agents = values.size(1);
-    const Tensors piece = weights.split_with_sizes({agents * width_, width_, width_, 1}, 1);
-    const Tensor first = piece[0].abs().view({-1, agents, width_});
-    const Tensor hidden = at::elu((values.unsqueeze(2) * first).sum(1) + piece[1]);
-    return (hidden * piece[2].abs()).sum(1, /*keepdim=*/true) + piece[3];
-  }
-
  private:
-  int64_t width_;
   neural::Linear hidden_;
   neural::Linear output_;
 };
@@ -111,7 +98,7 @@ class Critic {
 
   // [row][agent] to [row][1], except that independent learners keep a column each.
   Tensor Total(const Tensor& weights, const Tensor& values) const {
-    if (mixer_) return mixer_->Mix(weights, values);
+    if (mixer_) return neural::MixMonotonically(weights, values);
     return method_ == Method::kVdn ? values.sum(1, /*keepdim=*/true) : values;
   }
 

@@ -22,7 +22,7 @@ from measure import (
 import shoal
 
 Row = list[object]
-WORLDS = (1, 64, 4096, 40960)
+WORLDS = (1, 64, 512, 4096, 40960)
 
 # Ten times the usual agents and area, as far as the options go, and then the usual.
 LARGE: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
@@ -58,18 +58,17 @@ def sizes() -> None:
 
     def rows() -> Iterator[Row]:
         for scenario in scenarios():
-            counts = sorted({*WORLDS, bench(scenario)["worlds"]})
             with ExitStack() as stack:
-                servers = [stack.enter_context(serving()) for _ in counts]
+                servers = [stack.enter_context(serving()) for _ in WORLDS]
                 rounds = in_turns(
                     [
                         partial(rate, scenario, *each)
-                        for each in zip(counts, servers, strict=True)
+                        for each in zip(WORLDS, servers, strict=True)
                         for rate in (cpp_rate, python_rate)
                     ]
                 )
                 cpp, python = ([each.median for each in rounds[i::2]] for i in (0, 1))
-                for worlds, server, *rates in zip(counts, servers, cpp, python, strict=True):
+                for worlds, server, *rates in zip(WORLDS, servers, cpp, python, strict=True):
                     shares = (
                         f"{rate / max(column):.0%}"
                         for rate, column in zip(rates, (cpp, python), strict=True)
@@ -78,7 +77,7 @@ def sizes() -> None:
                         scenario,
                         f"{worlds:,}",
                         *rates,
-                        ", ".join(shares) if worlds > 64 else "",
+                        ", ".join(shares) if worlds > 512 else "",
                         server.peak_mb(),
                     ]
 
@@ -165,5 +164,6 @@ def ceilings() -> None:
         ]
     )
     print(
-        f"A bare round trip takes {show(1e6 / bare.median)} µs, and a step of one search world {show(1e6 / step.median)} µs.\n"
+        f"A bare round trip takes {show(1e6 / bare.median)} µs,",
+        f"and a step of one search world {show(1e6 / step.median)} µs.\n",
     )

@@ -10,7 +10,7 @@ import pytest
 from conftest import BUILD, random_actions, run
 
 import shoal
-from shoal import connection, wire
+from shoal import connection, memory, wire
 from shoal.v1 import gym_pb2 as pb
 
 
@@ -171,6 +171,16 @@ def test_stepping_starts_no_python_thread(server):
         env.send(np.zeros((2, 3)))
         assert threading.active_count() == threads
         assert env.receive().stepped
+
+
+def test_a_large_array_is_used_again_only_once_no_view_of_it_is_left():
+    arrays = memory.Arrays((2, 2**22))
+    corner = arrays.take()[:1, :1]
+    place = corner.ctypes.data
+    other = arrays.take()
+    assert other.ctypes.data != place and other.flags.writeable
+    del corner
+    assert arrays.take().ctypes.data == place
 
 
 def test_a_lost_server_is_reported():

@@ -1,9 +1,11 @@
 #include "learners/neural/layers.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "ATen/TensorOperators.h"
 #include "ATen/ops/cat.h"
+#include "ATen/ops/elu.h"
 #include "ATen/ops/gru_cell.h"
 #include "ATen/ops/linear.h"
 #include "learners/neural/scaling.h"
@@ -12,31 +14,61 @@
 namespace shoal::neural {
 namespace {
 
-// The widths leave a tail after the SIMD lanes.
+void ExpectSame(const at::Tensor& ours, const at::Tensor& theirs, const Tensors& parameters,
+                Rng& rng) {
+  ASSERT_TRUE(ours.allclose(theirs, 1e-5, 1e-5));
+  const at::Tensor weights = Parameters().Add("weights", ours.sizes(), 1, rng).detach();
+  const Tensors our_gradients = Gradients((ours * weights).sum(), parameters);
+  const Tensors their_gradients = Gradients((theirs * weights).sum(), parameters);
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    EXPECT_TRUE(our_gradients[i].allclose(their_gradients[i], 1e-4, 1e-5)) << i;
+  }
+}
+
+// The widths fill whole panels of SIMD lanes, or leave a tail, and the rows span several blocks.
 TEST(Layers, MatchLibTorchsOwnOnRaggedSequences) {
   SetUpTorch();
   Rng rng(1);
-  Parameters parameters;
-  const at::Tensor x = parameters.Add("x", {13, 21}, 1, rng);
-  const Linear linear(parameters, "linear", 21, 19, rng, Activation::kRelu);
-  const Gru gru(parameters, "gru", 19, 37, rng);
-  const at::Tensor start = Parameters().Add("start", {5, 37}, 1, rng).detach();
-  const at::Tensor weights = Parameters().Add("weights", {13, 37}, 1, rng).detach();
-  const std::vector<int64_t> sizes = {5, 3, 3, 1, 1};
-  const at::Tensor ours = gru(linear(x), start, sizes);
+  const std::vector<int64_t> few = {5, 3, 3, 1, 1};
+  const std::vector<int64_t> many = {70, 41, 30, 30, 9, 1};
+  for (const auto& [inputs, between, width, sizes] :
+       {std::tuple(21, 19, 37, few), {169, 64, 64, many}, {1, 131, 3, many}, {48, 32, 16, few}}) {
+    Parameters parameters;
+    const at::Tensor x =
+        parameters.Add("x", {std::reduce(sizes.begin(), sizes.end()), inputs}, 1, rng);
+    const Linear linear(parameters, "linear", inputs, between, rng, Activation::kRelu);
+    const Gru gru(parameters, "gru", between, width, rng);
+    const at::Tensor start = Parameters().Add("start", {sizes[0], width}, 1, rng).detach();
 
-  const Tensors& p = parameters.tensors();
-  Tensors states = {start};
-  for (const at::Tensor& step : at::linear(x, p[1], p[2]).relu().split_with_sizes(sizes)) {
-    states.push_back(
-        at::gru_cell(step, states.back().slice(0, 0, step.size(0)), p[3], p[5], p[4], p[6]));
+    const Tensors& p = parameters.tensors();
+    Tensors states = {start};
+    for (const at::Tensor& step : at::linear(x, p[1], p[2]).relu().split_with_sizes(sizes)) {
+      states.push_back(
+          at::gru_cell(step, states.back().slice(0, 0, step.size(0)), p[3], p[5], p[4], p[6]));
+    }
+    ExpectSame(gru(linear(x), start, sizes), at::cat(at::TensorList(states).slice(1)), p, rng);
   }
-  const at::Tensor theirs = at::cat(at::TensorList(states).slice(1));
-  EXPECT_TRUE(ours.allclose(theirs, 1e-5, 1e-5));
-  const Tensors our_gradients = Gradients((ours * weights).sum(), p);
-  const Tensors their_gradients = Gradients((theirs * weights).sum(), p);
-  for (size_t i = 0; i < p.size(); ++i) {
-    EXPECT_TRUE(our_gradients[i].allclose(their_gradients[i], 1e-4, 1e-5)) << i;
+}
+
+TEST(Layers, ARowsResultDoesNotDependOnItsBatch) {
+  Rng rng(2);
+  Parameters parameters;
+  const at::Tensor x = parameters.Add("x", {20, 169}, 1, rng);
+  const Linear linear(parameters, "linear", 169, 69, rng);
+  EXPECT_TRUE(linear(x.slice(0, 7, 8)).equal(linear(x).slice(0, 7, 8)));
+}
+
+TEST(Layers, TheMixerMatchesItsFormula) {
+  Rng rng(3);
+  for (const int64_t width : {5, 32, 37}) {
+    Parameters parameters;
+    const at::Tensor weights = parameters.Add("weights", {9, 5 * width + 1}, 1, rng);
+    const at::Tensor values = parameters.Add("values", {9, 3}, 2, rng);
+    const Tensors piece = weights.split_with_sizes({3 * width, width, width, 1}, 1);
+    const at::Tensor hidden =
+        at::elu((values.unsqueeze(2) * piece[0].abs().view({-1, 3, width})).sum(1) + piece[1]);
+    ExpectSame(MixMonotonically(weights, values), (hidden * piece[2].abs()).sum(1, true) + piece[3],
+               parameters.tensors(), rng);
   }
 }
 

@@ -124,15 +124,15 @@ class Batch:
     Axes are world, agent, feature. A resting world's rows are zero.
     """
 
-    def __init__(self, layout: Layout, worlds: int, replies: Iterable[Reply]):
-        """Copies each part's reply as it comes, while the server works on the next."""
+    def __init__(
+        self, layout: Layout, worlds: int, fields: dict[str, Floats], replies: Iterable[Reply]
+    ):
+        """Fills `fields` from each part's reply as it comes, while the server works on the next."""
         self._layout = layout
         self.spec = layout.spec
         self.worlds = worlds
         self.agents = len(layout.agents)
-        self.fields: dict[str, Floats] = {
-            name: np.empty((worlds, *shape), np.float32) for name, shape in layout.shapes.items()
-        }
+        self.fields = fields
         # The rest is unpacked only when it is asked for.
         self._rests: list[pb.StepReply] = []
         self._parts: list[slice] = []
@@ -142,10 +142,10 @@ class Batch:
             part = slice(first, first + len(running))
             rests = b"\0" in running
             rows = first + np.flatnonzero(np.frombuffer(running, np.bool_)) if rests else part
-            for i, out in enumerate(self.fields.values()):
+            for i, out in enumerate(fields.values()):
                 if rests:
                     out[part] = 0
-                layout.place(out, rows, [fields[i] for fields in seats])
+                layout.place(out, rows, [seat[i] for seat in seats])
             self._rests.append(rest)
             self._parts.append(part)
             first = part.stop

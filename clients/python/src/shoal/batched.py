@@ -5,7 +5,7 @@ import math
 import operator
 import secrets
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +13,7 @@ import grpc
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shoal import render
+from shoal import memory, render
 from shoal.batch import Batch, Layout
 from shoal.connection import (
     DEFAULT_ADDRESS,
@@ -28,6 +28,7 @@ from shoal.part import Part
 from shoal.spec import Floats, Spec
 from shoal.tasks import resolve_task
 from shoal.v1 import gym_pb2 as pb
+from shoal.wire import Reply
 
 _BYTES_PER_PART = 1 << 20  # gRPC moves the most bytes a second with messages of about this size.
 _WORLDS_WORTH_SPLITTING = 512
@@ -49,14 +50,6 @@ def check_seed(seed: int) -> int:
     if not 0 <= operator.index(seed) < 2**64:
         raise ShoalError(f"seed is {seed}; allowed: a whole number from 0 to 2^64 - 1")
     return int(seed)
-
-
-def _keep_freed_memory() -> None:
-    """Otherwise each reply's pages go back to the kernel, and are faulted in again for the next.
-
-    glibc raises its thresholds for that to suit the largest block, up to 32 MiB, ever freed.
-    """
-    np.empty(31 << 20, np.uint8)
 
 
 class _Exchange:
@@ -84,7 +77,7 @@ class BatchEnv:
     def __init__(
         self, connections: list[Connection], layout: Layout, open_parts: Callable[[], list[Part]]
     ):
-        _keep_freed_memory()
+        memory.keep_freed_memory()
         self.spec = layout.spec
         self.seats = layout.seats
         self.agents = layout.agents  # Their names, in the order of the agent axis.
@@ -93,11 +86,17 @@ class BatchEnv:
         self._open_parts = open_parts
         self._parts = open_parts()
         self.worlds: int = self._parts[-1].worlds.stop
-        self._low, self._high = self.spec.action_bounds()
+        # For all of a world's agents, since NumPy is slow to repeat a short row.
+        self._low, self._high = (
+            np.tile(each, (len(self.agents), 1)) for each in self.spec.action_bounds()
+        )
         self._allowed_by_all = (float(self._low.max()), float(self._high.min()))
         self._discrete = np.array([bool(part.choices) for part in self.spec.actions])
         self._continuous = not self._discrete.any()
-        self._action_shape = (self.worlds, len(self.agents), len(self._low))
+        self._action_shape = (self.worlds, *self._low.shape)
+        self._arrays = {
+            name: memory.Arrays((self.worlds, *row)) for name, row in layout.shapes.items()
+        }
         self._batch: Batch | None = None
         self._in_flight = False
         self._exchange = _Exchange(weakref.ref(self))
@@ -134,9 +133,7 @@ class BatchEnv:
             for part, resets in zip(self._parts, chosen, strict=True):
                 if resets:
                     part.receive()
-        replies = map(Part.standing, self._parts, chosen)
-        self._batch = Batch(self._layout, self.worlds, replies)
-        return self._batch
+        return self._take(map(Part.standing, self._parts, chosen))
 
     def step(self, actions: ArrayLike, starts: Starts | None = None) -> Batch:
         """Takes [world, agent, part], or [world, agent] for an action of one part.
@@ -161,7 +158,7 @@ class BatchEnv:
         if self._in_flight:
             with self._exchange:
                 self._in_flight = False
-                self._batch = Batch(self._layout, self.worlds, map(Part.receive, self._parts))
+                self._take(map(Part.receive, self._parts))
         return self.batch
 
     def frame(self, world: int = 0) -> pb.Frame:
@@ -186,6 +183,11 @@ class BatchEnv:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _take(self, replies: Iterable[Reply]) -> Batch:
+        fields = {name: arrays.take() for name, arrays in self._arrays.items()}
+        self._batch = Batch(self._layout, self.worlds, fields, replies)
+        return self._batch
 
     def _require_received(self) -> None:
         if self._in_flight:
@@ -224,7 +226,7 @@ class BatchEnv:
                 f"world {world}, agent {self.agents[agent]}: action {part.name} is "
                 f"{values[world, agent, index]:.9g}; allowed: "
                 f"{'a whole number from ' if part.choices else ''}"
-                f"{self._low[index]:g} to {self._high[index]:g}"
+                f"{self._low[0, index]:g} to {self._high[0, index]:g}"
             )
         return values
 
@@ -384,6 +386,6 @@ def join(
         env = BatchEnv(
             [connection], layout, lambda: [Part(Stream(connection), layout, 0, request, key)]
         )
-        env._batch = Batch(layout, env.worlds, [env._parts[0].reply])
+        env._take([env._parts[0].reply])
         undo.pop_all()
     return env
