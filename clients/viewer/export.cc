@@ -1,12 +1,12 @@
 #include "clients/viewer/export.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "envs/core/text.h"
 #include "proto/recording_columns.h"
 
 namespace shoal {
@@ -16,9 +16,10 @@ constexpr double kFrameS = 0.1;
 
 // After a comma. NaN leaves the cell empty, and "-inf" would read as a formula.
 void AppendCell(float value, std::string& line) {
-  line += ',';
-  if (std::isnan(value)) return;
-  line += std::isinf(value) ? CsvText(ShortestText(value)) : ShortestText(value);
+  char cell[32] = {','};
+  const char* end =
+      std::isnan(value) ? cell + 1 : std::to_chars(cell + 1, std::end(cell), value).ptr;
+  std::isinf(value) ? line.append("," + CsvText({cell + 1, end})) : line.append(cell, end - cell);
 }
 
 struct StepColumns {
