@@ -17,7 +17,6 @@ from stepping import scenarios
 import shoal
 
 Row = list[object]
-ROOT = Path(__file__).resolve().parents[2]
 
 LEARNERS = [
     *(f"{name} search" for name in ("sac-qmix", "qmix", "vdn", "dqn", "ippo")),
@@ -91,15 +90,8 @@ def evaluation() -> None:
     def rows() -> Iterator[Row]:
         for scenario in scenarios():
             for name in command("describe", scenario)["controllers"]:
-                yield [
-                    scenario,
-                    f"`{name}`",
-                    rate(scenario, name),
-                    rate(scenario, name, "--remote"),
-                ]
-            for file in sorted((ROOT / "learners/pretrained" / scenario).iterdir()):
-                kind = "a rule file" if file.suffix == ".yaml" else "a policy file"
-                yield [scenario, f"`pretrained:{file.stem}`, {kind}", "", rate(scenario, str(file))]
+                in_server = "" if name.startswith("pretrained:") else rate(scenario, name)
+                yield [scenario, f"`{name}`", in_server, rate(scenario, name, "--remote")]
             yield [scenario, "A Python function", "", from_python(scenario)]
 
     table(
@@ -172,13 +164,14 @@ def recordings() -> None:
 def start_up() -> None:
     """Each command with the least work that it can be given."""
 
-    def until_it_speaks(line: str) -> None:
+    def until_it_speaks(line: str) -> bytes:
         with subprocess.Popen(
             [BIN / "shoal", *line.split()], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as child:
             assert child.stdout is not None
-            child.stdout.readline()
+            said: bytes = child.stdout.readline()
             child.terminate()
+        return said
 
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), serving() as server:
         count = itertools.count()

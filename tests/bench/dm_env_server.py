@@ -20,7 +20,7 @@ ACTION, OBSERVATION, REWARD = 1, 1, 2
 
 class CartPole:
     def __init__(self) -> None:
-        self._env = CartPoleEnv()
+        self._env: Any = CartPoleEnv()
         self._env.reset(seed=0)
 
     def step(self, request: Any) -> Any:

@@ -128,7 +128,7 @@ def python_rate(scenario: str, worlds: int, server: Server, **options: Any) -> f
         shape = (max(8, min(256, 2**18 // worlds)), worlds, len(env.agents), len(low))
         draws: Any = rng.uniform(low, high, shape).astype(np.float32)
         if env.spec.actions[0].choices:
-            draws = rng.integers(low, high + 1, shape, np.int32)
+            draws = rng.integers(low.astype(int), high.astype(int) + 1, shape).astype(np.int32)
         order = iter(rng.integers(len(draws), size=10**6).tolist())
 
         def step() -> object:

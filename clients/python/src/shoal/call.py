@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import grpc
-from grpc._cython import cygrpc
+from grpc._cython import cygrpc  # type: ignore[attr-defined]
 
 
 class Call:
@@ -59,10 +59,10 @@ class Call:
             self._call.cancel(cygrpc.StatusCode.cancelled, "closed")
             self.end()
 
-    def _next(self) -> object:
+    def _next(self) -> Any:
         """Waits for a batch of operations, and gives its tag."""
         # The queue is freed after its last event, or by an interrupt, and must not be asked again.
         due, self._due = self._due, 0
-        tag: object = self._call.next_event().tag
+        tag = self._call.next_event().tag
         self._due = due - 1
         return tag
