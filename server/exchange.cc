@@ -4,23 +4,8 @@
 #include "server/message_size.h"
 
 namespace shoal {
-namespace {
 
 using google::protobuf::Message;
-
-absl::Status Parse(grpc::ByteBuffer& bytes, Message& message) {
-  constexpr size_t kHarmlessBytes = 256 << 10;
-  if (bytes.Length() > kHarmlessBytes) {
-    grpc::ProtoBufferReader reader(&bytes);
-    ABSL_RETURN_IF_ERROR(CheckParsedSize(reader, *message.GetDescriptor()));
-  }
-  if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) {
-    return absl::OkStatus();
-  }
-  return Invalid("the message is not a %s", message.GetDescriptor()->full_name());
-}
-
-}  // namespace
 
 void Exchange::Serve(std::shared_ptr<const Method> method) {
   auto* exchange = new Exchange(std::move(method));
@@ -61,10 +46,25 @@ void Exchange::OnCall(bool ok) {
 
 void Exchange::OnRead(bool ok) {
   if (!ok) return Finish(streams() ? absl::OkStatus() : Invalid("the call has no message"));
-  const absl::Status parsed = Parse(bytes_, conversation_->request());
+  const absl::Status parsed = Parse(conversation_->request());
   bytes_.Clear();
   if (!parsed.ok()) return Finish(parsed);
   conversation_->Handle([this](const auto& response) { Respond(response); });
+}
+
+absl::Status Exchange::Parse(Message& request) {
+  constexpr size_t kHarmlessBytes = 256 << 10;
+  if (bytes_.Length() > kHarmlessBytes) {
+    // Protobuf's strings grow by doubling.
+    ABSL_ASSIGN_OR_RETURN(request_memory_,
+                          method_->requests.Reserve(2.0 * bytes_.Length(), "the request"));
+    grpc::ProtoBufferReader reader(&bytes_);
+    ABSL_RETURN_IF_ERROR(CheckParsedSize(reader, *request.GetDescriptor()));
+  }
+  if (grpc::SerializationTraits<Message>::Deserialize(&bytes_, &request).ok()) {
+    return absl::OkStatus();
+  }
+  return Invalid("the message is not a %s", request.GetDescriptor()->full_name());
 }
 
 void Exchange::Respond(const absl::StatusOr<const Message*>& response) {
@@ -81,6 +81,7 @@ void Exchange::Respond(const absl::StatusOr<const Message*>& response) {
 
 void Exchange::OnWritten(bool ok) {
   conversation_->request().Clear();  // An idle stream holds nothing.
+  request_memory_.reset();
   bytes_.Clear();
   ok ? stream_.Read(&bytes_, Then(&Exchange::OnRead)) : Finish(absl::CancelledError());
 }

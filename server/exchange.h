@@ -32,7 +32,8 @@ using ByteStream = grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuf
 
 struct Method {
   Gym& gym;
-  const Gate* gate;  // Null if anyone may call.
+  MemoryBudget& requests;  // For large ones, from when they are read until they are answered.
+  const Gate* gate;        // Null if anyone may call.
   const google::protobuf::MethodDescriptor& descriptor;
   // Asks gRPC for the method's next call, which the tag announces.
   std::function<void(grpc::ServerContext&, ByteStream&, void* tag)> await_call;
@@ -61,6 +62,7 @@ class Exchange {
   void* Then(void (Exchange::*then)(bool ok));
   void OnCall(bool ok);
   void OnRead(bool ok);
+  absl::Status Parse(google::protobuf::Message& request);
   void Respond(const absl::StatusOr<const google::protobuf::Message*>& response);
   void OnWritten(bool ok);
   void Finish(const absl::Status& status);
@@ -71,6 +73,7 @@ class Exchange {
   const SessionId session_;
   grpc::ServerContext context_;
   ByteStream stream_{&context_};
+  MemoryBudget::Share request_memory_;
   std::unique_ptr<Conversation> conversation_;
   grpc::ByteBuffer bytes_;  // Of the request, and then of its response.
   Tag next_{this, nullptr};

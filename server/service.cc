@@ -148,18 +148,18 @@ class Service final : public grpc::Service {
   }
 
   // Call it once the server has started.
-  void Serve(Gym& gym, grpc::ServerCompletionQueue& queue) {
+  void Serve(Gym& gym, MemoryBudget& requests, grpc::ServerCompletionQueue& queue) {
     for (int i = 0; i < descriptor_.method_count(); ++i) {
       const MethodDescriptor& method = *descriptor_.method(i);
       const auto await_call = [this, i, &queue](auto& context, ByteStream& stream, void* tag) {
         RequestAsyncBidiStreaming(i, &context, &stream, &queue, &queue, tag);
       };
-      Exchange::Serve(
-          {new Method{gym, gate_, method, await_call, std::bind_front(begin_, std::cref(method))},
-           [this](const Method* unused) {
-             delete unused;
-             serving_.count_down();
-           }});
+      Exchange::Serve({new Method{gym, requests, gate_, method, await_call,
+                                  std::bind_front(begin_, std::cref(method))},
+                       [this](const Method* unused) {
+                         delete unused;
+                         serving_.count_down();
+                       }});
     }
   }
 
@@ -198,7 +198,10 @@ std::list<Service> Services(Gym& gym, const Gate* gate) {
 class GrpcListener final : public Listener {
  public:
   GrpcListener(Gym& gym, const ListenOptions& options)
-      : gym_(gym), services_(Services(gym, options.gate)), address_(options.address) {
+      : gym_(gym),
+        requests_("the room for requests", options.buffer_bytes),
+        services_(Services(gym, options.gate)),
+        address_(options.address) {
     PollOnWaitingThreads();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
@@ -216,7 +219,7 @@ class GrpcListener final : public Listener {
     server_ = builder.BuildAndStart();
     if (!started()) return;
     if (!absl::StartsWith(address_, "unix:")) address_ = WithPort(address_, port);
-    for (Service& service : services_) service.Serve(gym, *queue_);
+    for (Service& service : services_) service.Serve(gym, requests_, *queue_);
     for (int i = 0; i < options.threads; ++i) threads_.emplace_back([this] { Poll(); });
   }
 
@@ -241,6 +244,7 @@ class GrpcListener final : public Listener {
   }
 
   Gym& gym_;
+  MemoryBudget requests_;
   std::list<Service> services_;
   std::string address_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;

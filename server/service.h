@@ -15,7 +15,7 @@ struct ListenOptions {
   std::optional<Certificate> tls;
   const Gate* gate = nullptr;
   int threads = 1;                   // That read the sockets.
-  int64_t buffer_bytes = INT64_MAX;  // For messages on their way in.
+  int64_t buffer_bytes = INT64_MAX;  // For messages on their way in, and again for those parsed.
 };
 
 absl::Status CannotListen(const std::string& address);

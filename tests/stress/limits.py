@@ -99,15 +99,14 @@ def check_crowd(verdicts: Verdicts) -> None:
     request = creation("formation", map="." * (100 * MIB))
     with Server(prefix=CAP) as server, ThreadPoolExecutor(12) as pool:
         errors = list(pool.map(lambda _: refusal(server, request), range(12)))
+        refused = all(error and error.code in REFUSALS for error in errors)
+        peak = server.mib("VmHWM")
+        verdicts.add(refused and peak > 0, f"12 messages of 100 MiB at once: peak {peak:.0f} MiB")
         # gRPC turns new connections away until it has seen the pressure fall.
         began = time.monotonic()
         while (busy := refusal(server, creation("swarm"))) and time.monotonic() < began + 30:
             time.sleep(0.2)
-        verdicts.add(
-            all(error and error.code in REFUSALS for error in errors) and not busy,
-            f"12 messages of 100 MiB at once: peak {server.mib('VmHWM'):.0f} MiB, "
-            f"serving again after {time.monotonic() - began:.1f} s",
-        )
+        verdicts.add(not busy, f"serving again {time.monotonic() - began:.1f} s after those")
 
 
 def check_count(verdicts: Verdicts, scenario: str, options: dict[str, str], built_in: str) -> None:
