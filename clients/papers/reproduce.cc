@@ -85,13 +85,13 @@ absl::Status ReproduceCommand(const ReproduceFlags& flags) {
   }
   const Report report{
       paper.name,
-      absl::StrCat(
-          "Made by Shoal " SHOAL_VERSION " with `shoal reproduce ", paper.name, " --effort ",
-          kEfforts[effort], flags.seeds ? absl::StrCat(" --seeds ", *flags.seeds) : "",
-          "`, which ran the commands below in this folder. No training saw the episodes "
-          "that are scored. Brackets hold the mean's 95% interval: across runs where there "
-          "are several, and else across episodes. A curve's band spans its runs.",
-          study.ByEffort(" **A smoke test's figures mean nothing.**", "", "")),
+      absl::StrCat("Made by Shoal " SHOAL_VERSION " with `shoal reproduce ", paper.name,
+                   " --effort ", kEfforts[effort],
+                   flags.seeds ? absl::StrCat(" --seeds ", *flags.seeds) : "",
+                   "`, which ran the commands below in this folder. No training saw the seeds that "
+                   "are scored. Brackets hold the mean's 95% interval: across runs where there "
+                   "are several, and else across episodes. A curve's band spans its runs.",
+                   study.ByEffort(" **A smoke test's figures mean nothing.**", "", "")),
       study.sections()};
   ABSL_RETURN_IF_ERROR(WriteFile("report.md", report.Markdown()));
   ABSL_RETURN_IF_ERROR(WriteFile("results.csv", report.Csv()));

@@ -8,48 +8,65 @@ namespace {
 constexpr int kSeeds = 3;
 constexpr int kEpisodes = 300;
 constexpr int kTrials = 3000;
+constexpr double kCoverage = 5;
 
-Runs Learner(const Study& study, const std::string& name, const std::string& algorithm,
-             const std::string& task) {
+// The paper gives no weights. With these, a random team's reward on the square has the shares that
+// its Figure 13 shows at the start of training: 30% coverage, 40% uncertainty and 3% target.
+std::string Task(const std::string& preset, double coverage = kCoverage, double uncertainty = 2.6) {
+  return absl::StrFormat(
+      "search --preset %s --set coverage_weight=%g --set uncertainty_weight=%g "
+      "--set target_weight=0.02 --set collaboration_weight=0.8",
+      preset, coverage, uncertainty);
+}
+
+void TrainAll(Study& study) {
+  study.Begin(
+      "Training",
+      std::string("Each learner trains under the paper's reward, weighted by its Figure 13, ") +
+          study.ByEffort("for a moment.", "for 300,000 steps with Shoal's hyperparameters.",
+                         "for 1,500,000 steps with its Table 2."));
   const std::string budget = study.ByEffort(
       " --steps 4000 --hp hidden=8 --hp validation_episodes=1",
-      " --steps 300000 --hp decay_steps=300000 --hp validation_steps=15000 --hp "
-      "validation_episodes=32",
+      " --steps 300000 --hp decay_steps=300000 --hp validation_steps=15000 "
+      "--hp validation_episodes=32",
       " --steps 1500000 --hp-set paper --hp validation_steps=25000 --hp validation_episodes=32");
-  return {name, algorithm + " search " + task + budget, kSeeds};
+  const auto runs = [&](const char* name, const std::string& learner, const std::string& task) {
+    return Runs{name, learner + " " + task + budget, kSeeds};
+  };
+  study.Train({runs("sac-qmix", "sac-qmix", Task("square")),
+               runs("octagon-sac-qmix", "sac-qmix", Task("octagon")),
+               runs("qmix", "qmix", Task("square")), runs("octagon-qmix", "qmix", Task("octagon")),
+               runs("no-coverage", "qmix", Task("square", /*coverage=*/0)),
+               runs("no-uncertainty", "qmix", Task("square", kCoverage, /*uncertainty=*/0)),
+               runs("vdn", "vdn", Task("square")), runs("dqn", "dqn", Task("square"))});
 }
 
 std::vector<Cell> Searched(Study& study, const std::string& label, const char* paper,
                            const std::string& preset, const std::string& player) {
-  auto played = study.Play("search --preset " + preset, player, kEpisodes);
+  auto played = study.Play(Task(preset), player, kEpisodes);
   return {label, paper, Percent(played["coverage"]), Percent(played["success"]),
           Number(played["return"], 1)};
 }
 
 void CompareLearners(Study& study) {
   study.Begin("The four learners (Figures 6 and 10)",
-              std::string("Each trains on the 420 m square under the paper's reward, ") +
-                  study.ByEffort("for a moment.", "for 300,000 steps with Shoal's hyperparameters.",
-                                 "for 1,500,000 steps with its Table 2.") +
-                  " VDN is not in the paper.");
-  const std::pair<const char*, const char*> learners[] = {
-      {"sac-qmix", "Converges near 100,000 steps"},
-      {"qmix", "Converges near 600,000 steps, to the same level"},
-      {"vdn", ""},
-      {"dqn", "Stays low"}};
-  std::vector<Runs> runs;
-  std::vector<std::string> names;
-  for (const auto& [name, paper] : learners) {
-    runs.push_back(Learner(study, name, name, "--preset square"));
-    names.emplace_back(name);
+              "They search the 420 m square for 50 decisions. A run converges at the step where "
+              "its training return has made 90% of its rise; that is a median, with the range. VDN "
+              "is not in the paper.");
+  study.AddRow({"Learner", "Paper", "Converges at", "Coverage", "Target found", "Return"});
+  for (const auto& [name, paper] :
+       {std::pair<const char*, const char*>("sac-qmix", "Converges near 100,000 steps"),
+        {"qmix", "Converges near 600,000 steps, to the same level"},
+        {"vdn", ""},
+        {"dqn", "Stays low"},
+        {"lawnmower", ""},
+        {"random", ""}}) {
+    std::vector<Cell> row = Searched(study, name, paper, "square", name);
+    const Sample steps = study.Converged(name);
+    row.insert(row.begin() + 2, steps.runs.empty() ? "" : Median(steps));
+    study.AddRow(row);
   }
-  study.Train(runs);
-  study.AddRow({"Learner", "Paper", "Coverage", "Target found", "Return"});
-  for (const auto& [name, paper] : learners)
-    study.AddRow(Searched(study, name, paper, "square", name));
-  study.AddRow(Searched(study, "lawnmower", "", "square", "lawnmower"));
-  study.AddRow(Searched(study, "random", "", "square", "random"));
-  study.Plot("learners", names,
+  study.Plot("learners", {"sac-qmix", "qmix", "vdn", "dqn"},
              {"training/return", "training/coverage", "validation/return", "validation/coverage"});
   for (const std::string name : {"qmix", "sac-qmix"}) {
     study.Picture("square-" + name, "search --preset square", name);
@@ -61,8 +78,6 @@ void VaryTheTask(Study& study) {
       "The octagon and the failed AUV (Figures 7 and 8)",
       "Two learners train on the octagon. Then the policies of the square lose their second "
       "AUV after 10 decisions, which they never met in training.");
-  study.Train({Learner(study, "octagon-sac-qmix", "sac-qmix", "--preset octagon"),
-               Learner(study, "octagon-qmix", "qmix", "--preset octagon")});
   study.AddRow({"Case", "Paper", "Coverage", "Target found", "Return"});
   for (const std::string name : {"sac-qmix", "qmix"}) {
     study.AddRow(
@@ -78,9 +93,6 @@ void AblateTheReward(Study& study) {
   study.Begin("The reward's parts (Table 3, Figures 11 and 12)",
               "QMIX trains on the 420 m square with a part of the reward left out. It then has 40 "
               "decisions to find a random target in a 600 m square.");
-  study.Train(
-      {Learner(study, "no-coverage", "qmix", "--preset square --set coverage_weight=0"),
-       Learner(study, "no-uncertainty", "qmix", "--preset square --set uncertainty_weight=0")});
   study.AddRow({"Reward", "Paper's success", "Success", "Paper's decisions", "Decisions"});
   const auto row = [&](const char* label, const char* player, const char* success,
                        const char* decisions) {
@@ -99,6 +111,7 @@ void AblateTheReward(Study& study) {
 }  // namespace
 
 void ReproduceSearch(Study& study) {
+  TrainAll(study);
   CompareLearners(study);
   VaryTheTask(study);
   AblateTheReward(study);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "clients/cli/output.h"
+#include "clients/viewer/curves.h"
 #include "envs/core/files.h"
 
 namespace shoal {
@@ -101,6 +102,22 @@ Study::Samples Study::Reported(const std::string& runs) const {
   }
   for (auto& [name, sample] : samples) sample.estimate = EstimateMean(sample.runs);
   return samples;
+}
+
+Sample Study::Converged(const std::string& runs) {
+  Sample steps;
+  for (size_t seed = 1; reported_.contains(runs) && seed <= reported_[runs].size(); ++seed) {
+    const absl::StatusOr<std::vector<Chart>> charts = ChartCurves(
+        {.groups = {{runs, {FolderOf(runs, absl::StrCat(seed))}}}, .curves = {"training/return"}});
+    status_.Update(charts.status());
+    if (!status_.ok()) return {};
+    const std::vector<Series::Point>& points = (*charts)[0].series[0].points;
+    const double top = std::ranges::max(points, {}, &Series::Point::y).y;
+    const double level = std::lerp(points[0].y, top, 0.9);
+    steps.runs.push_back(
+        std::ranges::find_if(points, [&](auto point) { return point.y >= level; })->x);
+  }
+  return steps;
 }
 
 std::string Study::Run(const std::string& command) {

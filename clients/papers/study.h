@@ -44,6 +44,9 @@ class Study {
   void Train(const std::vector<Runs>& all);
   // What their training reported.
   Samples Reported(const std::string& runs) const;
+  // The step at which each run's training return first made 90% of its rise. Empty for a
+  // controller.
+  Sample Converged(const std::string& runs);
   // Plays runs, or else a controller, in `task`: a scenario and its flags.
   Samples Play(const std::string& task, const std::string& player, int episodes);
   // The same, but for each metric's difference from the controller `base`, on the same episodes.
