@@ -93,7 +93,8 @@ absl::Status Listen(Flags flags, const sigset_t& signals) {
   Gym gym(flags.gym);
   gym.telemetry().logs = !flags.child;
   ListenOptions listen = protection->ForGym(flags.listen);
-  listen.threads = std::max(2, flags.gym.threads);
+  // They take turns at the sockets, and each change of turn wakes one, so fewer are quicker.
+  listen.threads = std::max(1, flags.gym.threads / 2);
   listen.buffer_bytes = std::max(flags.gym.limits.memory_bytes / 2, int64_t{2} * kMaxMessageBytes);
   ABSL_ASSIGN_OR_RETURN(auto listener, Listener::Start(gym, listen));
   std::unique_ptr<MetricsServer> metrics;
