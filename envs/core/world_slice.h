@@ -22,6 +22,10 @@ struct WorldStep {
 //   void Measure(std::span<float> metrics);
 //   void Draw(Scene& scene);
 //   void Transfer(Archive& archive);
+//
+// A large batch outgrows the cache. If `World` has `void Prefetch(int ahead) const`, that is called
+// when its step is 2 worlds ahead, and again when it is 1, so that it can follow a pointer each
+// time.
 template <typename World>
 class SliceOf final : public Slice {
  public:
@@ -40,7 +44,13 @@ class SliceOf final : public Slice {
     const size_t agents = spec_.agents();
     const size_t actions = agents * spec_.action_width();
     const size_t components = agents * spec_.reward_components.size();
-    for (const int world : worlds) {
+    for (size_t i = 0; i < worlds.size(); ++i) {
+      if constexpr (requires { worlds_[0].Prefetch(1); }) {
+        for (const int ahead : {2, 1}) {
+          if (i + ahead < worlds.size()) worlds_[worlds[i + ahead]].Prefetch(ahead);
+        }
+      }
+      const int world = worlds[i];
       buffers.endings[world] =
           worlds_[world].Step({buffers.actions.subspan(world * actions, actions),
                                buffers.rewards.subspan(world * agents, agents),

@@ -33,22 +33,31 @@ void Knowledge::Descend(int step) {
   for (Count& count : counts_) count.applied = static_cast<int16_t>(step);
 }
 
-void Knowledge::Prefetch(const Maps& truth) const {
-  const int span = rules_.layout.side * rules_.layout.stride;
-  __builtin_prefetch(&ping(0, step_ + 1));
-  int first = rules_.layout.size;
-  int last = 0;
-  for (const Sweep& sweep : sweeps_) {
-    first = std::min(first, sweep.window.cell);
-    last = std::max(last, std::min(sweep.window.cell + span, rules_.layout.size));
-    for (const Sweep::Effect& effect : sweep.effects) __builtin_prefetch(&effect);
-  }
-  if (last - first > 4 * span) return;  // Most of that would go unused.
-  truth.PrefetchStamps(first, last);
+void Knowledge::PrefetchRecords() const {
+  __builtin_prefetch(counts_.data());
   for (int auv = 0; auv < auvs_; ++auv) {
-    if (holders_[auv] != auv) continue;
-    maps_[auv].PrefetchStamps(first, last);
-    maps_[auv].PrefetchWeights(first, last);
+    __builtin_prefetch(&sweeps_[auv]);
+    __builtin_prefetch(&maps_[auv]);
+    __builtin_prefetch(pings_.data() + (step_ + 1) * auvs_ + auv);
+  }
+}
+
+void Knowledge::PrefetchMaps(const Maps& truth) const {
+  constexpr int kRowsMoved = 2;  // With the usual speed and cells.
+  const Layout& layout = rules_.layout;
+  for (int auv = 0; auv < auvs_; ++auv) {
+    const Sweep& sweep = sweeps_[auv];
+    for (const Sweep::Effect& effect : sweep.effects) __builtin_prefetch(&effect.stamp);
+    __builtin_prefetch(sweep.effects.data());
+    for (int peer = 0; peer < auvs_; ++peer) __builtin_prefetch(&ping(peer, LastHeard(auv, peer)));
+    const Maps& maps = maps_before_ping(auv);
+    for (int row = -kRowsMoved; row < layout.side + kRowsMoved; ++row) {
+      const int cell = std::clamp(sweep.window.cell + row * layout.stride, 0, layout.size - kLanes);
+      __builtin_prefetch(truth.stamps() + cell + kLanes / 2);
+      __builtin_prefetch(maps.stamps() + cell + kLanes / 2);
+      __builtin_prefetch(maps.weights() + cell);
+      __builtin_prefetch(maps.weights() + cell + kLanes - 1);
+    }
   }
 }
 

@@ -22,9 +22,9 @@ class Knowledge {
   // Blanks the maps for a new layer, whose first pings are those of `step`.
   void Descend(int step);
 
-  // Starts to fetch the parts of the maps, and of `truth`, that the next Update will touch. A large
-  // batch outgrows the cache, and its misses cost less together than one after another.
-  void Prefetch(const Maps& truth) const;
+  // These start to fetch what the next Update will touch. The second reads what the first fetches.
+  void PrefetchRecords() const;
+  void PrefetchMaps(const Maps& truth) const;
   // A step records each working AUV's ping, and then calls Update once.
   void Record(int auv, int step, const Ping& ping);
   // Passes pings on through any chain of `links`, which holds each AUV's neighbours.

@@ -10,12 +10,6 @@ constexpr float kLeastWeight = 1e-20F;
 // How far the mean weight strays from 1 before the running total is worked out afresh.
 constexpr double kMaxDrift = 16;
 
-template <typename Value>
-[[gnu::always_inline]] inline void Prefetch(const std::vector<Value>& values, int first, int last) {
-  constexpr int kPerLine = 64 / sizeof(Value);
-  for (int cell = first; cell < last; cell += kPerLine) __builtin_prefetch(&values[cell]);
-}
-
 }  // namespace
 
 Maps::Maps(const Layout& layout, const std::vector<uint8_t>& free)
@@ -54,9 +48,6 @@ void Maps::Weigh(const Sweep& sweep) {
     Rescale();
   }
 }
-
-void Maps::PrefetchStamps(int first, int last) const { Prefetch(stamps_, first, last); }
-void Maps::PrefetchWeights(int first, int last) const { Prefetch(weights_, first, last); }
 
 void Maps::Block(int cell) {
   stamps_[cell] = kBlocked;

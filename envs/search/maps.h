@@ -48,9 +48,6 @@ class Maps {
   int Stamp(const Sweep& sweep);
   // Bayes' rule.
   void Weigh(const Sweep& sweep);
-  // Each starts to fetch these cells into the cache.
-  void PrefetchStamps(int first, int last) const;
-  void PrefetchWeights(int first, int last) const;
   // For a free cell, before any sweep.
   void Block(int cell);
   // Forgets everything but the blocked cells.

@@ -48,10 +48,16 @@ void World::Launch() {
   terrain_.Scatter(rng_, std::span(starts).first(config_.auvs), team_);
 }
 
+void World::Prefetch(int ahead) const {
+  if (ahead == 1) return knowledge_.PrefetchMaps(team_);
+  __builtin_prefetch(auvs_.data());
+  __builtin_prefetch(turns_.data() + turns_.size());
+  knowledge_.PrefetchRecords();
+}
+
 Ending World::Step(const WorldStep& step) {
   // Reset cannot end an episode, so a find at the start ends it here.
   if (Outcome() != Ending::kRunning) return Outcome();
-  knowledge_.Prefetch(team_);
   if (LayerIsDone()) Descend();
   Move(step.actions);
   ++step_;

@@ -23,6 +23,7 @@ class World {
   World(const Rules& rules, std::shared_ptr<Scratch> scratch);
 
   void Reset(uint64_t seed);
+  void Prefetch(int ahead) const;
   Ending Step(const WorldStep& step);
   void Observe(int field, int auv, std::span<float> out);
   void Measure(std::span<float> metrics) const;
