@@ -24,8 +24,11 @@ void ReproduceFormation(Study& study) {
   study.AddRow({"Map and learner", "To a first solution", "To a good one"});
   for (const Runs& runs : all) {
     auto reported = study.Reported(runs.name);
-    study.AddRow({runs.name, Median(reported["first_solution_step"]),
-                  Median(reported["good_solution_step"])});
+    const auto steps = [&](const char* figure) {
+      reported[figure].runs.resize(reported["seed"].runs.size(), NAN);  // If no run got there.
+      return Median(reported[figure]);
+    };
+    study.AddRow({runs.name, steps("first_solution_step"), steps("good_solution_step")});
   }
   study.Picture("crossing", "formation --preset crossing", "crossing-haql");
 }

@@ -89,8 +89,11 @@ absl::Status ReproduceCommand(const ReproduceFlags& flags) {
                    " --effort ", kEfforts[effort],
                    flags.seeds ? absl::StrCat(" --seeds ", *flags.seeds) : "",
                    "`, which ran the commands below in this folder. No training saw the seeds that "
-                   "are scored. Brackets hold the mean's 95% interval: across runs where there "
-                   "are several, and else across episodes. A curve's band spans its runs.",
+                   "are scored. "
+                   "Brackets hold the mean's 95% interval. With one run or controller it is across "
+                   "episodes. With several "
+                   "runs it is across them, on the same episodes, and so leaves out those "
+                   "episodes' luck. A curve's band spans its runs.",
                    study.ByEffort(" **A smoke test's figures mean nothing.**", "", "")),
       study.sections()};
   ABSL_RETURN_IF_ERROR(WriteFile("report.md", report.Markdown()));

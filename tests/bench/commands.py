@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 import subprocess
 import tempfile
@@ -159,6 +160,15 @@ def recordings() -> None:
         "ms for the episodes' CSV, a picture, an animation",
     ]
     table(heading, itertools.starmap(row, itertools.product(scenarios(), (2_000, 40_000))))
+
+
+def watching() -> None:
+    """What recording everything and what a viewer cost a client that steps."""
+    print("```", output("viewer_bench", "record", 4 * effort.seconds), sep="\n")
+    # On one core, so that all of the viewer's time is taken from stepping.
+    core = str(min(os.sched_getaffinity(0)))
+    viewing = ["taskset", "-c", core, str(BIN / "viewer_bench"), "view", str(6 * effort.seconds)]
+    print(subprocess.check_output(viewing, text=True), "```\n", sep="")
 
 
 def start_up() -> None:

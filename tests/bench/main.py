@@ -26,6 +26,7 @@ BENCHMARKS = {
         commands.evaluation,
         commands.snapshots,
         commands.recordings,
+        commands.watching,
         commands.start_up,
     )
 }
