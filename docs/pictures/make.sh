@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the pictures in this folder again.
+# Makes the scenarios' pictures in this folder again. The charts come from `shoal reproduce`.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 shoal=../../shoal
