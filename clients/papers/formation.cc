@@ -1,5 +1,6 @@
 // "A Method of UAV Formation Transformation Based on Reinforcement Learning Multi-agent" reports no
 // experiment. This tests its claim that the heuristic speeds Q-learning up.
+#include "absl/strings/str_cat.h"
 #include "clients/papers/study.h"
 
 namespace shoal {
@@ -9,10 +10,10 @@ void ReproduceFormation(Study& study) {
   const std::string budget = absl::StrFormat(" --hp stop_at_stretch=%g --steps %d", kGoodStretch,
                                              study.ByEffort(2'000, 1'000'000, 1'000'000));
   std::vector<Runs> all;
-  for (const std::string preset : {"wedge", "crossing", "cluttered"}) {
-    for (const std::string learner : {"haql", "q-learning"}) {
-      all.push_back(
-          {preset + "-" + learner, learner + " formation --preset " + preset + budget, 10});
+  for (const char* preset : {"wedge", "crossing", "cluttered"}) {
+    for (const char* learner : {"haql", "q-learning"}) {
+      all.push_back({absl::StrCat(preset, "-", learner),
+                     absl::StrCat(learner, " formation --preset ", preset, budget), 10});
     }
   }
   study.Begin(

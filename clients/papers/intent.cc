@@ -58,7 +58,7 @@ void TuneResCnn(Study& study) {
       for (const double rate : kRates) {
         grid.push_back({absl::StrCat("grid-", epochs, "-", batch, "-", rate),
                         absl::StrCat("cbir intent --hp batch=", batch, " --hp learning_rate=", rate,
-                                     study.ByEffort<std::string>(kSmoke, budget, budget)),
+                                     study.ByEffort(kSmoke, budget, budget)),
                         kSeeds});
       }
     }
@@ -149,8 +149,8 @@ absl::StatusOr<std::string> DrawTotalDpp(Study& study) {
   for (const std::string preset : {"dense", "sparse"}) {
     Chart chart{"Total DPP in metres, " + preset, "seconds; bands span the mean's 95% interval"};
     for (const std::string player : {"hold", "steering"}) {
-      const std::string path =
-          study.Record(preset + "-" + player, "intent --preset " + preset, player, kRecorded);
+      const std::string path = study.Record(absl::StrCat(preset, "-", player),
+                                            "intent --preset " + preset, player, kRecorded);
       ABSL_ASSIGN_OR_RETURN(Series series,
                             TotalDpp(path, player == "hold" ? "without recognition" : "with it",
                                      std::ssize(chart.series)));

@@ -20,11 +20,10 @@ std::string Task(const std::string& preset, double coverage = kCoverage, double 
 }
 
 void TrainAll(Study& study) {
-  study.Begin(
-      "Training",
-      std::string("Each learner trains under the paper's reward, weighted by its Figure 13, ") +
-          study.ByEffort("for a moment.", "for 300,000 steps with Shoal's hyperparameters.",
-                         "for 1,500,000 steps with its Table 2."));
+  study.Begin("Training",
+              "Each learner trains under the paper's reward, weighted by its Figure 13, " +
+                  study.ByEffort("for a moment.", "for 300,000 steps with Shoal's hyperparameters.",
+                                 "for 1,500,000 steps with its Table 2."));
   const std::string budget = study.ByEffort(
       " --steps 4000 --hp hidden=8 --hp validation_episodes=1",
       " --steps 300000 --hp decay_steps=300000 --hp validation_steps=15000 "

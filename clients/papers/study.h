@@ -4,6 +4,7 @@
 // to bottom, and its caller looks at status().
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,9 +32,12 @@ class Study {
   Study(Effort effort, std::optional<int> seeds, int jobs)
       : effort_(effort), seeds_(seeds), jobs_(jobs) {}
 
-  template <typename Value>
-  Value ByEffort(Value smoke, Value brief, Value full) const {
-    return effort_ == Effort::kSmoke ? smoke : effort_ == Effort::kShort ? brief : full;
+  int ByEffort(int smoke, int brief, int full) const {
+    return std::array{smoke, brief, full}[static_cast<int>(effort_)];
+  }
+  std::string ByEffort(const std::string& smoke, const std::string& brief,
+                       const std::string& full) const {
+    return std::array{smoke, brief, full}[static_cast<int>(effort_)];
   }
 
   // What follows belongs to this section of the report.

@@ -30,8 +30,8 @@ void TrainAndTest(Study& study, const std::string& prefix, const std::string& fl
       {prefix + "obstacles", "Obstacles", "swarm --preset obstacles", "About 10% pass"},
       {prefix + "no-limit", "A leader with no turn limit",
        "swarm --preset open --set turn_radius_m=0", "None passes; followers enter its sonar"}};
-  const std::string budget = study.ByEffort<std::string>(
-      " --steps 1000 --hp population=4 --hp validation_episodes=0", flags, flags);
+  const std::string budget =
+      study.ByEffort(" --steps 1000 --hp population=4 --hp validation_episodes=0", flags, flags);
   std::vector<Runs> runs;
   for (const Case& each : cases) runs.push_back({each.name, "hcae " + each.task + budget, kSeeds});
   study.Train(runs);

@@ -15,11 +15,10 @@ double StepRate(const char* scenario, int count, double seconds, WorkerPool& wor
   Worlds worlds(
       {.simulation = MakeSimulation(scenario, "", {}).value(), .episode_stride = 1U * count}, count,
       /*seed=*/0, /*first_episode=*/0, workers);
-  std::vector<Worlds::Seating> seatings;
-  for (const std::vector<Seat> seats = worlds.spec().DivideSeats({}).value();
-       const Seat& seat : seats) {
-    seatings.push_back({seat, seatings.empty() ? "random" : ""});
-  }
+  const std::vector<Seat> seats = worlds.spec().DivideSeats({}).value();
+  std::vector<Worlds::Seating> seatings(seats.size());
+  for (size_t i = 0; i < seats.size(); ++i) seatings[i].seat = seats[i];
+  seatings[0].built_in = "random";
   worlds.Reseat(worlds.PlanSeats(seatings).value());
   std::vector<Start> starts(count);
   for (int world = 0; world < count; ++world) starts[world] = worlds.NextEpisode(world);
