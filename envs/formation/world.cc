@@ -165,7 +165,10 @@ void World::ObserveUav(int uav, std::span<float> out) const {
   const Point here = map.Where(cells_[uav]);
   const Point goal = map.Where(layout_.goals[uav]);
   float* next = &out[kWindow * kWindow];
-  for (const int value : {here.x, here.y, goal.x - here.x, goal.y - here.y}) *next++ = value;
+  next[0] = here.x;
+  next[1] = here.y;
+  next[2] = goal.x - here.x;
+  next[3] = goal.y - here.y;
 }
 
 std::span<float> World::ObserveFleet(std::span<float> out) const {

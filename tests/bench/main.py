@@ -22,6 +22,7 @@ BENCHMARKS = {
         stepping.sizes,
         stepping.large,
         stepping.ceilings,
+        stepping.threads,
         commands.learners,
         commands.evaluation,
         commands.snapshots,

@@ -55,11 +55,11 @@ def compare(
 
 
 def envpool_rate(worlds: int, batch: int, threads: int) -> float:
-    with warnings.catch_warnings(action="ignore"):  # Of the precision of its own bounds.
-        env = envpool.make_gymnasium(
-            "CartPole-v1", num_envs=worlds, batch_size=batch, num_threads=threads
-        )
-        env.async_reset()
+    warnings.filterwarnings("ignore", ".*precision lowered")  # Of its own bounds.
+    env = envpool.make_gymnasium(
+        "CartPole-v1", num_envs=worlds, batch_size=batch, num_threads=threads
+    )
+    env.async_reset()
     actions = itertools.cycle(np.random.default_rng(0).integers(0, 2, (256, batch), np.int32))
     rate = batch * rate_of(lambda: env.send(next(actions), env.recv()[-1]["env_id"]))
     env.close()

@@ -1,12 +1,14 @@
 """Stepping at every size, and how near it comes to what the machine allows."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
 from measure import (
     CORES,
+    Rounds,
     Server,
     bench,
     best,
@@ -128,35 +130,15 @@ def ceilings() -> None:
 
     def row(scenario: str) -> Row:
         usual = bench(scenario)
-        simulate = partial(figure, "simulation_bench", scenario, usual["worlds"])
-        one, two, bytes_per_s, rate = (
-            rounds.median
-            for rounds in in_turns(
-                [
-                    partial(simulate, 1),
-                    partial(simulate, CORES),
-                    transport,
-                    lambda: bench(scenario)["world_steps_per_s"],
-                ]
-            )
-        )
+        simulate = partial(figure, "simulation_bench", scenario, usual["worlds"], CORES)
+        rounds = in_turns([simulate, transport, lambda: bench(scenario)["world_steps_per_s"]])
+        bare, bytes_per_s, rate = (each.median for each in rounds)
         carried = bytes_per_s / usual["bytes_per_step"]
-        shares = f"{rate / min(two, carried):.0%}", f"{rate / two + rate / carried:.0%}"
-        return [scenario, float(usual["bytes_per_step"]), two, two / one, carried, rate, *shares]
+        shares = f"{rate / min(bare, carried):.0%}", f"{rate / bare + rate / carried:.0%}"
+        return [scenario, float(usual["bytes_per_step"]), bare, carried, rate, *shares]
 
-    table(
-        [
-            "Scenario",
-            "Bytes a step",
-            "Bare simulation",
-            "Times one thread",
-            "Bare transport",
-            "Served",
-            "Of the slower",
-            "Of both in turn",
-        ],
-        map(row, scenarios()),
-    )
+    heading = ["Bytes a step", "Bare simulation", "Bare transport", "Served", "Of the slower"]
+    table(["Scenario", *heading, "Of both in turn"], map(row, scenarios()))
     bare, step = in_turns(
         [
             partial(figure, "transport_bench", 0, 1),
@@ -167,3 +149,29 @@ def ceilings() -> None:
         f"A bare round trip takes {show(1e6 / bare.median)} µs,",
         f"and a step of one search world {show(1e6 / step.median)} µs.\n",
     )
+
+
+def threads() -> None:
+    """The worker pool on two threads beside one, and beside two processes that share nothing."""
+
+    def row(scenario: str) -> Row:
+        simulate = partial(figure, "simulation_bench", scenario)
+        with ThreadPoolExecutor(2) as pair:
+            one, *others = in_turns(
+                [
+                    partial(simulate, 4096, 1),
+                    partial(simulate, 4096, 2),
+                    lambda: sum(pair.map(simulate, (2048, 2048), (1, 1))),
+                ],
+                2 * effort.rounds + 1,
+            )
+        gains = (Rounds(b / a for a, b in zip(one, each, strict=True)) for each in others)
+        return [scenario, one.median, *gains]
+
+    heading = [
+        "Scenario",
+        "World steps a second on one thread",
+        "Times that on two",
+        "In two processes",
+    ]
+    table(heading, map(row, scenarios()))
