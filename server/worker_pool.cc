@@ -17,11 +17,17 @@ struct Shift {
   int depth = 0;  // The tasks on its stack; 0 on a thread that is no worker.
 };
 thread_local Shift shift;
+thread_local int worker_number = 0;
 
 }  // namespace
 
 WorkerPool::WorkerPool(int threads) {
-  for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+  for (int i = 0; i < threads; ++i) {
+    threads_.emplace_back([this, i] {
+      worker_number = i;
+      Work();
+    });
+  }
 }
 
 WorkerPool::~WorkerPool() {
@@ -83,21 +89,40 @@ void WorkerPool::ParallelFor(int count, absl::FunctionRef<void(int)> body) {
     for (int i = 0; i < count; ++i) body(i);
     return;
   }
-  // A helper that starts late finds nothing left, and touches only this shared block.
+  // Each worker begins with the same share every time, which is thus still in its core's cache, and
+  // then takes from the others'. One that starts late finds nothing left, and touches only this.
   struct Progress {
-    std::atomic<int> next = 0;
+    struct alignas(64) Share {
+      std::atomic<int> taken = 0;
+    };
+    explicit Progress(int workers) : shares(workers) {}
+    std::vector<Share> shares;
     std::atomic<int> done = 0;
   };
-  const auto progress = std::make_shared<Progress>();
-  const auto help = [this, progress, count, body] {
+  const int shares = std::min<int>(count, threads_.size());
+  const auto progress = std::make_shared<Progress>(shares);
+  const auto help = [this, progress, shares, count, body] {
     auto polite_at = std::chrono::steady_clock::now() + kTimeSlice;
-    for (int i = progress->next++; i < count; i = progress->next++) {
-      body(i);
-      if (++progress->done == count) progress->done.notify_one();
-      if (std::chrono::steady_clock::now() < polite_at) continue;
-      LetOthersIn();
-      polite_at = std::chrono::steady_clock::now() + kTimeSlice;
+    // Seldom, since the count's cache line would pass between the cores.
+    const auto report = [&](int done) {
+      if (done > 0 && (progress->done += done) == count) progress->done.notify_one();
+    };
+    int done = 0;
+    for (int turn = 0; turn < shares; ++turn) {
+      const int64_t share = (worker_number + turn) % shares;
+      const int first = count * share / shares;
+      const int end = count * (share + 1) / shares;
+      std::atomic<int>& taken = progress->shares[share].taken;
+      for (int i = first + taken++; i < end; i = first + taken++) {
+        body(i);
+        ++done;
+        if (std::chrono::steady_clock::now() < polite_at) continue;
+        report(std::exchange(done, 0));
+        LetOthersIn();
+        polite_at = std::chrono::steady_clock::now() + kTimeSlice;
+      }
     }
+    report(done);
   };
   std::unique_lock lock(mutex_);
   const int helpers = std::min(count - 1, idle_ - queued_);
