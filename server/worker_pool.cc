@@ -105,7 +105,7 @@ void WorkerPool::ParallelFor(int count, absl::FunctionRef<void(int)> body) {
     auto polite_at = std::chrono::steady_clock::now() + kTimeSlice;
     // Seldom, since the count's cache line would pass between the cores.
     const auto report = [&](int done) {
-      if (done > 0 && (progress->done += done) == count) progress->done.notify_one();
+      if (done > 0 && progress->done.fetch_add(done) + done == count) progress->done.notify_one();
     };
     int done = 0;
     for (int turn = 0; turn < shares; ++turn) {
