@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,8 @@ SCENARIOS = sorted(path.parent.name for path in ROOT.glob("envs/*/scenario.cc"))
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, as would its children, and some tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for theirs in ("Setting the shape on a NumPy array", "Creating .*WeightUpdater"):
         config.addinivalue_line("filterwarnings", f"ignore:{theirs}:DeprecationWarning")
 
