@@ -21,12 +21,16 @@ namespace {
 constexpr int kMostWorlds = 1 << 27;
 constexpr int kMostEpisodes = 10'000'000;
 
-// Replaces this process by a sibling program. `argv[0]` is overwritten.
-absl::Status Become(const char* program, char** argv) {
-  std::string path = ProgramFolder() / program;
+// Replaces this process by another program. `argv[0]` is overwritten.
+absl::Status Become(std::string path, char** argv) {
   argv[0] = path.data();
   execv(path.c_str(), argv);
   return absl::InternalError("cannot start " + path + ": " + std::strerror(errno));
+}
+
+absl::Status BecomeTrainer(char** argv) {
+  ABSL_ASSIGN_OR_RETURN(const auto trainer, TrainerProgram());
+  return Become(trainer, argv);
 }
 
 // CLI11's own checks let NaN through.
@@ -135,9 +139,9 @@ class CommandLine {
 
   int Run(int argc, char** argv) {
     const std::string_view first = argc > 1 ? argv[1] : "";
-    if (first == "serve") return Exit(Become("shoal-server", argv + 1));
-    if (first == "token") return Exit(Become("shoal-server", argv));
-    if (first == "train" && learning_ == nullptr) return Exit(Become("shoal-train", argv));
+    if (first == "serve") return Exit(Become(ProgramFolder() / "shoal-server", argv + 1));
+    if (first == "token") return Exit(Become(ProgramFolder() / "shoal-server", argv));
+    if (first == "train" && learning_ == nullptr) return Exit(BecomeTrainer(argv));
     if (!first.empty() && first[0] != '-') {
       std::vector<std::string> names;
       for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
@@ -155,7 +159,7 @@ class CommandLine {
     }
     const absl::Status status = chosen_();
     const bool needs_learners = absl::IsUnimplemented(status) && learning_ == nullptr;
-    return Exit(needs_learners ? Become("shoal-train", argv) : status);
+    return Exit(needs_learners ? BecomeTrainer(argv) : status);
   }
 
  private:

@@ -19,9 +19,10 @@ std::string FreshFolder() {
 }
 
 // The child has already said what went wrong, if anything did.
-absl::Status RunTrainer(std::vector<std::string> arguments, SubprocessOptions::Output output) {
+absl::Status RunTrainer(const std::string& trainer, std::vector<std::string> arguments,
+                        SubprocessOptions::Output output) {
   const std::string command = arguments[0];
-  arguments.insert(arguments.begin(), ProgramFolder() / "shoal-train");
+  arguments.insert(arguments.begin(), trainer);
   ABSL_ASSIGN_OR_RETURN(const auto child, Subprocess::Start(arguments, {.output = output}));
   const int status = child->Wait();
   if (Interrupted()) return absl::CancelledError("interrupted");
@@ -39,6 +40,7 @@ std::string CommandName() {
 
 absl::Status DemoCommand(const DemoFlags& flags) {
   using Output = SubprocessOptions::Output;
+  ABSL_ASSIGN_OR_RETURN(const auto trainer, TrainerProgram());
   ABSL_ASSIGN_OR_RETURN(const auto client, ConnectOrStart(flags.common));
   CatchInterrupts();  // Ctrl-C reaches the trainer too, which needs the server while it saves.
   const std::string server = client->addresses()[0];
@@ -48,7 +50,8 @@ absl::Status DemoCommand(const DemoFlags& flags) {
   std::cerr << "Three AUVs must find a target with sonar in a 600 m square.\nThe server is at "
             << server << ". A second process now trains QMIX against it for " << flags.seconds
             << " s.\nWatch it learn at " << page->link() << "\n\n";
-  ABSL_RETURN_IF_ERROR(RunTrainer({"train", "qmix", "search", "--server", server, "--out", out,
+  ABSL_RETURN_IF_ERROR(RunTrainer(trainer,
+                                  {"train", "qmix", "search", "--server", server, "--out", out,
                                    "--seed", seed, "--seconds", absl::StrCat(flags.seconds)},
                                   Output::kStandardError));
 
@@ -57,7 +60,7 @@ absl::Status DemoCommand(const DemoFlags& flags) {
                                       server,      "--episodes", "3000",
                                       "lawnmower", "random",     "trained=" + out};
   if (flags.common.json) compare.emplace_back("--json");
-  ABSL_RETURN_IF_ERROR(RunTrainer(compare, Output::kInherit));
+  ABSL_RETURN_IF_ERROR(RunTrainer(trainer, compare, Output::kInherit));
 
   const std::string shoal = CommandName();
   (flags.common.json ? std::cerr : std::cout)

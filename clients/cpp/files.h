@@ -10,4 +10,7 @@ namespace shoal {
 // The folder of the running program, where its sibling programs lie.
 std::filesystem::path ProgramFolder();
 
+// The sibling that links LibTorch, which an installation may leave out.
+absl::StatusOr<std::filesystem::path> TrainerProgram();
+
 }  // namespace shoal

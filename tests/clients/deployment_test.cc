@@ -20,6 +20,20 @@ testing::AssertionResult SoonExits(const User& user, const std::string& line, in
   return Exits(user, line, status, text);
 }
 
+TEST(ServersImage, SaysWhatTrainingLacks) {
+  User user;
+  user.programs = user.home / "bin";
+  std::filesystem::create_directory(user.programs);
+  for (const char* name : {"shoal", "shoal-server"}) {
+    std::filesystem::copy(ProgramFolder() / name, user.programs);
+  }
+  EXPECT_TRUE(Exits(user, "eval search --episodes 1", 0, "success"));
+  for (const char* line : {"train qmix --describe", "demo",
+                           "eval search --seat learners/pretrained/search/qmix.safetensors"}) {
+    EXPECT_TRUE(Exits(user, line, 2, "need shoal-train, which is not installed"));
+  }
+}
+
 class Protected : public testing::Test {
  protected:
   User user;

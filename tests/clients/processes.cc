@@ -4,7 +4,6 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_split.h"
-#include "clients/cpp/files.h"
 
 namespace shoal {
 
@@ -18,7 +17,7 @@ TemporaryFolder::~TemporaryFolder() { std::filesystem::remove_all(path_); }
 
 std::unique_ptr<Subprocess> User::Start(const std::string& line, bool errors) const {
   std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
-  words.insert(words.begin(), ProgramFolder() / "shoal");
+  words.insert(words.begin(), programs / "shoal");
   return Subprocess::Start(words, {.environment = {{"XDG_STATE_HOME", home / "state"},
                                                    {"SHOAL_SERVER", server},
                                                    {"SHOAL_KEY", ""},

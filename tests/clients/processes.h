@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clients/cli/output.h"
+#include "clients/cpp/files.h"
 #include "clients/cpp/subprocess.h"
 #include "gtest/gtest.h"
 
@@ -41,6 +42,7 @@ class User {
 
   TemporaryFolder home;
   std::string server;
+  std::filesystem::path programs = ProgramFolder();
 };
 
 // Reads lines until one holds `text`. False if the output ends first.
