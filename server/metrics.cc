@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "proto/transport.h"
+#include "proto/http_port.h"
 
 namespace shoal {
 namespace {
@@ -62,11 +62,6 @@ class HttpMetrics final : public MetricsServer {
  public:
   HttpMetrics(Gym& gym, const ListenOptions& options) : server_(MakeServer(options.tls)) {
     server_->new_task_queue = [] { return new httplib::ThreadPool(2); };
-    // The library's default would let another program share the port.
-    server_->set_socket_options([](socket_t socket) {
-      const int yes = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-    });
     server_->set_payload_max_length(1 << 10).set_keep_alive_max_count(1);
     server_->Get("/metrics", [&gym, gate = options.gate](const auto& request, auto& response) {
       const auto caller = gate->Admit(request.get_header_value("Authorization"), "");
@@ -74,13 +69,9 @@ class HttpMetrics final : public MetricsServer {
       response.set_content(caller.ok() ? Page(gym) : std::string(caller.status().message()),
                            "text/plain; version=0.0.4");
     });
-    const std::string host = HostOf(options.address);
-    int port = PortOf(options.address).value_or(-1);
-    port = port == 0                           ? server_->bind_to_any_port(host)
-           : server_->bind_to_port(host, port) ? port
-                                               : -1;
-    if (port < 0) return;
-    url_ = absl::StrCat(options.tls ? "https://" : "http://", WithPort(options.address, port),
+    const std::optional<int> port = BindHttp(*server_, options.address);
+    if (!port) return;
+    url_ = absl::StrCat(options.tls ? "https://" : "http://", WithPort(options.address, *port),
                         "/metrics");
     thread_ = std::jthread([this] { server_->listen_after_bind(); });
     server_->wait_until_ready();

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "envs/core/keys.h"
-#include "proto/transport.h"
+#include "proto/http_port.h"
 
 namespace shoal {
 namespace {
@@ -57,13 +57,8 @@ class Web final : public WebServer {
   }
 
   absl::Status Listen(const std::string& address) {
-    const std::optional<int> port = PortOf(address);
-    if (!port) return Invalid("the page's address is %s; expected HOST:PORT", Quote(address));
-    // The library's default would let another program share the port.
-    server_.set_socket_options([](socket_t socket) {
-      const int yes = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-    });
+    if (!PortOf(address))
+      return Invalid("the page's address is %s; expected HOST:PORT", Quote(address));
     server_.set_tcp_nodelay(true).set_payload_max_length(1 << 10).set_default_headers(
         {{"Content-Security-Policy",
           "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -73,13 +68,12 @@ class Web final : public WebServer {
          {"Cache-Control", "no-store"}});
     const auto handle = [this](const auto& request, auto& response) { Handle(request, response); };
     server_.Get(".*", handle).Post(".*", handle);
-    const std::string host = HostOf(address);
-    const int bound = *port == 0 ? server_.bind_to_any_port(host)
-                                 : (server_.bind_to_port(host, *port) ? *port : -1);
-    if (bound < 0) return Invalid("cannot serve the page at %s; choose another port", address);
+    const std::optional<int> port = BindHttp(server_, address);
+    if (!port) return Invalid("cannot serve the page at %s; choose another port", address);
     local_ = IsLocal(address);
+    const std::string host = HostOf(address);
     const bool everywhere = host == "0.0.0.0" || host == "::";
-    link_ = absl::StrCat("http://", WithPort(everywhere ? "127.0.0.1:" : address, bound), "/",
+    link_ = absl::StrCat("http://", WithPort(everywhere ? "127.0.0.1:" : address, *port), "/",
                          token_, "/");
     thread_ = std::thread([this] { server_.listen_after_bind(); });
     server_.wait_until_ready();
