@@ -195,6 +195,14 @@ std::list<Service> Services(Gym& gym, const Gate* gate) {
   return services;
 }
 
+// Once its quota has been full, gRPC turns connections away until a slow estimate of the pressure
+// falls, which can take over 30 s. It takes these only from the environment, when it
+// starts. No pressure passes 1, and the quota still holds.
+void AcceptAfterPressure() {
+  setenv("GRPC_EXPERIMENTAL_TARGET_MEMORY_PRESSURE", "1.5", /*replace=*/0);
+  setenv("GRPC_EXPERIMENTAL_MEMORY_PRESSURE_THRESHOLD", "2", /*replace=*/0);
+}
+
 class GrpcListener final : public Listener {
  public:
   GrpcListener(Gym& gym, const ListenOptions& options)
@@ -203,6 +211,7 @@ class GrpcListener final : public Listener {
         services_(Services(gym, options.gate)),
         address_(options.address) {
     PollOnWaitingThreads();
+    AcceptAfterPressure();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);

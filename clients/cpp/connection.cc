@@ -70,11 +70,15 @@ class GrpcLine : public Line {
 
   absl::Status CallStatus() const {
     const auto code = static_cast<absl::StatusCode>(status_.error_code());
-    if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kCancelled) {
+    // That is gRPC making room, by cutting off any call at all. It is no refusal of this one.
+    const bool shed = code == absl::StatusCode::kResourceExhausted &&
+                      absl::StrContains(status_.error_message(), "RST_STREAM");
+    if (!shed && code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kCancelled) {
       return {code, status_.error_message()};
     }
-    return absl::UnavailableError(
-        absl::StrCat("lost the server at ", connection_.address_, ": ", status_.error_message()));
+    return absl::UnavailableError(absl::StrCat(
+        "lost the server at ", connection_.address_, ": ",
+        shed ? "it had too many large messages to read at once" : status_.error_message()));
   }
 
   const Connection& connection_;

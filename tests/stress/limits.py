@@ -1,6 +1,8 @@
 """Checks that a server under a 1 GB cap refuses what is too large, and counts what it accepts."""
 
+import json
 import re
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -8,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import grpc
-from rig import MIB, Player, RefusedError, Server, Stream, Verdicts, connect, create
+from rig import MIB, SHOAL, Player, RefusedError, Server, Stream, Verdicts, connect, create
 
 from shoal.v1 import gym_pb2 as pb
 
@@ -96,17 +98,27 @@ def check_refusals(verdicts: Verdicts) -> None:
 
 
 def check_crowd(verdicts: Verdicts) -> None:
+    """gRPC makes room by cutting off calls, the crowd's or a bystander's."""
     request = creation("formation", map="." * (100 * MIB))
-    with Server(prefix=CAP) as server, ThreadPoolExecutor(12) as pool:
+    with Server(prefix=CAP) as server, ThreadPoolExecutor(13) as pool:
+
+        def evaluate() -> str:
+            flags = ["--seat=lawnmower", "--episodes=60000", f"--server={server.address}", "--json"]
+            done = subprocess.run([SHOAL, "eval", "search", *flags], capture_output=True, text=True)
+            return done.stderr if done.returncode else json.loads(done.stdout)["digest"]
+
+        undisturbed = evaluate()
+        bystander = pool.submit(evaluate)
+        time.sleep(0.3)
         errors = list(pool.map(lambda _: refusal(server, request), range(12)))
-        refused = all(error and error.code in REFUSALS for error in errors)
+        ended = all(
+            each and each.code in (*REFUSALS, grpc.StatusCode.UNAVAILABLE) for each in errors
+        )
         peak = server.mib("VmHWM")
-        verdicts.add(refused and peak > 0, f"12 messages of 100 MiB at once: peak {peak:.0f} MiB")
-        # gRPC turns new connections away until it has seen the pressure fall.
-        began = time.monotonic()
-        while (busy := refusal(server, creation("swarm"))) and time.monotonic() < began + 30:
-            time.sleep(0.2)
-        verdicts.add(not busy, f"serving again {time.monotonic() - began:.1f} s after those")
+        verdicts.add(ended and peak > 0, f"12 messages of 100 MiB at once: peak {peak:.0f} MiB")
+        verdicts.add(refusal(server, creation("swarm")) is None, "a newcomer straight after those")
+        digest = bystander.result()
+        verdicts.add(digest == undisturbed and digest.isalnum(), f"a bystander's digest: {digest}")
 
 
 def check_count(verdicts: Verdicts, scenario: str, options: dict[str, str], built_in: str) -> None:
