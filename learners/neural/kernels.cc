@@ -184,6 +184,9 @@ void AffineBackward(Matrix x, Matrix weight, Matrix dy, Matrix dx, Affine dlayer
   }
 }
 
+// GCC does not see that the wide branches of Eigen's sum are never taken for a short run.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
 [[gnu::flatten]] void MixForward(Matrix weights, Matrix values, float* totals) {
   for (int64_t row = 0; row < values.rows; ++row) {
     const Mixing mixing(weights, values, row);
@@ -195,6 +198,7 @@ void AffineBackward(Matrix x, Matrix weight, Matrix dy, Matrix dx, Affine dlayer
     });
   }
 }
+#pragma GCC diagnostic pop
 
 [[gnu::flatten]] void MixBackward(Matrix weights, Matrix values, const float* dtotals,
                                   Matrix dweights, Matrix dvalues) {
