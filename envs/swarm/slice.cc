@@ -187,6 +187,20 @@ void SwarmSlice::SendRange(int world) {
            .sum_input = std::clamp(sum_m / kMaxErrorM, -1.0F, 1.0F)};
 }
 
+// Starts to fetch what a block's step will touch, since a large batch outgrows the cache.
+void SwarmSlice::Prefetch(int block) const {
+  const auto fetch = [](const auto* first, size_t count) {
+    for (size_t byte = 0; byte < count * sizeof(*first); byte += 64) {
+      __builtin_prefetch(reinterpret_cast<const char*>(first) + byte, 0, 2);
+    }
+  };
+  const size_t worlds = std::min<size_t>(kLanes, worlds_.size() - block * kLanes);
+  fetch(&worlds_[block * kLanes], worlds);
+  fetch(&blocks_[block], 1);
+  fetch(blocks_[block].followers.data(), config_.followers);
+  fetch(&inboxes_[block * kLanes * config_.followers], worlds * config_.followers);
+}
+
 void SwarmSlice::Step(std::span<const int> worlds, const StepBuffers& buffers) {
   ForEachBlock(worlds, [&](std::span<const int> members) {
     Block& block = BlockOf(members.front());
@@ -202,6 +216,7 @@ void SwarmSlice::Step(std::span<const int> worlds, const StepBuffers& buffers) {
         follower.throttle[lane] = *action++;
       }
     }
+    if (members.back() != worlds.back()) Prefetch(members.front() / kLanes + 1);
     Move(block);
     for (const int world : members) Conclude(world, buffers);
     if (config_.obstacles > 0) KeepDepth(members);

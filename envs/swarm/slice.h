@@ -80,6 +80,7 @@ class SwarmSlice final : public Slice {
 
   Rng LayRoute(int world);
   void ResetWorld(int world, uint64_t seed);
+  void Prefetch(int block) const;
   void PlanLeader(int world);
   void PlaceLeader(int world);
   void KeepDepth(std::span<const int> worlds);
