@@ -67,7 +67,8 @@ def sizes() -> None:
                         partial(rate, scenario, *each)
                         for each in zip(WORLDS, servers, strict=True)
                         for rate in (cpp_rate, python_rate)
-                    ]
+                    ],
+                    2 * effort.rounds + 1,
                 )
                 cpp, python = ([each.median for each in rounds[i::2]] for i in (0, 1))
                 for worlds, server, *rates in zip(WORLDS, servers, cpp, python, strict=True):

@@ -90,8 +90,11 @@ def check_refusals(verdicts: Verdicts) -> None:
             seconds = time.monotonic() - began
             cpu_s = server.cpu_s() - idle_s
             refused = error is not None and error.code in REFUSALS
+            # One past the message limit is refused by its header. The wait is then the sender's own
+            # copying, so the server is held to its CPU time.
+            quick = cpu_s < 0.1 if len(request) > 128 * MIB else seconds < 1
             verdicts.add(
-                refused and seconds < 1 and refusal(server, creation("swarm")) is None,
+                refused and quick and refusal(server, creation("swarm")) is None,
                 f"{name}: {seconds:.3f} s, {cpu_s:.2f} s of CPU, "
                 f"peak {server.mib('VmHWM'):.0f} MiB: {str(error)[:120]}",
             )
