@@ -18,6 +18,15 @@ struct Shift {
 };
 thread_local Shift shift;
 thread_local int worker_number = 0;
+thread_local bool has_helped = false;  // Its last task was a share of another worker's step.
+
+// Waking a core that has gone to sleep takes about this long, which is much of a quick step. So
+// workers that share a step wait for each other awake at first. Other waits do not: on a busy
+// machine, a thread that sleeps gets its core back sooner than one that yields.
+void LingerUntil(absl::FunctionRef<bool()> ready) {
+  const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+  while (!ready() && std::chrono::steady_clock::now() < until) std::this_thread::yield();
+}
 
 }  // namespace
 
@@ -68,6 +77,11 @@ void WorkerPool::Work() {
   std::unique_lock lock(mutex_);
   for (;;) {
     ++idle_;
+    if (std::exchange(has_helped, false) && queues_.empty()) {
+      lock.unlock();
+      LingerUntil([this] { return queued_ > 0; });
+      lock.lock();
+    }
     wake_.wait(lock, [this] { return stopping_ || !queues_.empty(); });
     --idle_;
     if (queues_.empty()) return;
@@ -127,8 +141,14 @@ void WorkerPool::ParallelFor(int count, absl::FunctionRef<void(int)> body) {
   std::unique_lock lock(mutex_);
   const int helpers = std::min(count - 1, idle_ - queued_);
   lock.unlock();
-  for (int i = 0; i < helpers; ++i) Run(shift.client, help);
+  for (int i = 0; i < helpers; ++i) {
+    Run(shift.client, [help] {
+      help();
+      has_helped = true;
+    });
+  }
   help();
+  LingerUntil([&] { return progress->done == count; });
   for (int done = progress->done; done < count; done = progress->done) progress->done.wait(done);
 }
 
